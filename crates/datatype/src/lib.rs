@@ -1,0 +1,1 @@
+//! Datatypes: layouts, packing and reductions.

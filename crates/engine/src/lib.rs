@@ -1,0 +1,5 @@
+//! The MPI engine: communicators, matching, protocols, progress and collectives.
+
+mod error;
+
+pub use error::{Error, ErrorClass, Result};
