@@ -1,1 +1,16 @@
 //! How a process learns its rank and finds the rest of its job.
+//!
+//! The launcher listens on one abstract Unix socket, and names it in each rank's [`environment`]. [`Job::join`]
+//! connects, says its rank, and receives the job's facts and the host's shared memory. The connection then stays open
+//! as the [`control`] channel. Nothing is inherited but variables, so a rank may sit behind any wrapper script.
+
+pub mod control;
+pub mod environment;
+mod exit;
+pub mod host;
+mod job;
+pub mod settings;
+
+pub use exit::abort_status;
+pub use job::{Job, JoinError};
+pub use settings::{Settings, SettingsError};

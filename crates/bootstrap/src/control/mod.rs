@@ -1,0 +1,134 @@
+//! The channel between a rank and its launcher: a Unix socket that carries one [`Message`] in each packet.
+
+mod credentials;
+mod message;
+
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::io::{Errno, retry_on_intr};
+use rustix::net::{
+    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, ReturnFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, SocketAddrUnix, SocketFlags, SocketType,
+};
+use rustix::process::{Pid, geteuid};
+
+pub use message::{Facts, Message, PROTOCOL_VERSION};
+
+/// The longest packet that either side accepts.
+const MAX_PACKET: usize = 4096;
+
+/// The launcher's socket. Its name is abstract, so it leaves no file.
+#[derive(Debug)]
+pub struct Listener(OwnedFd);
+
+/// One end of a connection between two processes of the same user.
+#[derive(Debug)]
+pub struct Channel {
+    socket: OwnedFd,
+    peer: Option<Pid>,
+}
+
+fn socket(flags: SocketFlags) -> io::Result<OwnedFd> {
+    Ok(net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, flags | SocketFlags::CLOEXEC, None)?)
+}
+
+impl Listener {
+    /// Starts to listen under `name`.
+    pub fn bind(name: &str) -> io::Result<Self> {
+        let socket = socket(SocketFlags::NONBLOCK)?;
+        net::bind(&socket, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
+        net::listen(&socket, i32::MAX)?;
+        Ok(Self(socket))
+    }
+
+    /// The next waiting connection from this user, as a channel that never blocks. Other users are turned away.
+    pub fn accept(&self) -> io::Result<Option<Channel>> {
+        loop {
+            match net::accept_with(&self.0, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK) {
+                Ok(socket) => {
+                    if let Ok(channel) = Channel::to_same_user(socket) {
+                        return Ok(Some(channel));
+                    }
+                }
+                Err(Errno::AGAIN) => return Ok(None),
+                Err(Errno::INTR | Errno::CONNABORTED) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+}
+
+impl Channel {
+    /// Connects to the launcher that listens under `name`. This end blocks.
+    pub fn connect(name: &str) -> io::Result<Self> {
+        let socket = socket(SocketFlags::empty())?;
+        let address = SocketAddrUnix::new_abstract_name(name.as_bytes())?;
+        retry_on_intr(|| net::connect(&socket, &address))?;
+        Self::to_same_user(socket)
+    }
+
+    /// An abstract socket has no file permissions, so each side checks the other.
+    fn to_same_user(socket: OwnedFd) -> io::Result<Self> {
+        let (user, peer) = credentials::of_peer(socket.as_fd())?;
+        if user != geteuid() {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it belongs to another user"));
+        }
+        Ok(Self { socket, peer })
+    }
+
+    /// The process at the other end, unless it is outside this one's PID namespace.
+    pub fn peer(&self) -> Option<Pid> {
+        self.peer
+    }
+
+    /// Sends a message, and perhaps a file with it. A closed channel is an error, never a `SIGPIPE`.
+    pub fn send(&self, message: &Message, file: Option<BorrowedFd<'_>>) -> io::Result<()> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut ancillary = SendAncillaryBuffer::new(&mut space);
+        if file.is_some() {
+            ancillary.push(SendAncillaryMessage::ScmRights(file.as_slice()));
+        }
+        let packet = message.encode();
+        retry_on_intr(|| net::sendmsg(&self.socket, &[IoSlice::new(&packet)], &mut ancillary, SendFlags::NOSIGNAL))?;
+        Ok(())
+    }
+
+    /// The next message and its file. A closed channel is [`io::ErrorKind::UnexpectedEof`].
+    pub fn receive(&self) -> io::Result<(Message, Option<OwnedFd>)> {
+        let mut packet = [0; MAX_PACKET];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut ancillary = RecvAncillaryBuffer::new(&mut space);
+        let received = retry_on_intr(|| {
+            net::recvmsg(&self.socket, &mut [IoSliceMut::new(&mut packet)], &mut ancillary, RecvFlags::CMSG_CLOEXEC)
+        })?;
+        let file = ancillary.drain().find_map(|item| match item {
+            RecvAncillaryMessage::ScmRights(mut files) => files.next(),
+            _ => None,
+        });
+        if received.bytes == 0 {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it closed the connection"));
+        }
+        if received.flags.contains(ReturnFlags::CTRUNC) {
+            // The kernel drops a file that the receiver has no descriptor for.
+            return Err(Errno::MFILE.into());
+        }
+        match Message::decode(&packet[..received.bytes]) {
+            Some(message) if !received.flags.contains(ReturnFlags::TRUNC) => Ok((message, file)),
+            _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it sent a malformed message")),
+        }
+    }
+}
+
+impl AsFd for Listener {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl AsFd for Channel {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}

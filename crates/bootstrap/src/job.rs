@@ -1,0 +1,165 @@
+//! This process's place in its job.
+
+use std::ops::Range;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::{env, io};
+
+use rustix::process::{PTracer, Pid, getpid, set_ptracer};
+
+use crate::control::{Channel, Facts, Message, PROTOCOL_VERSION};
+use crate::{environment, exit, host};
+
+/// Why a process could not take its place.
+#[derive(Debug, thiserror::Error)]
+pub enum JoinError {
+    /// The environment names a launcher that does not answer.
+    #[error(
+        "cannot reach the launcher that {variable}={name} names: {source}. A rank must run as the launcher's user and \
+         in its network namespace; to run as a job of one, unset {variable}",
+        variable = environment::LAUNCHER
+    )]
+    Unreachable {
+        /// The name of its socket.
+        name: String,
+        /// What went wrong.
+        source: io::Error,
+    },
+    /// The environment names a launcher, but no rank.
+    #[error("{variable} is \"{0}\", but it must be the rank that the launcher put there", variable = environment::RANK)]
+    BadRank(String),
+    /// The launcher turned this process away.
+    #[error("the launcher refused this process: {0}")]
+    Refused(String),
+    /// Another MPI's launcher started this process.
+    #[error("another MPI's launcher started this program ({0}); start it with Rankwire's mpiexec")]
+    ForeignLauncher(String),
+    /// The system refused something that every job needs.
+    #[error("cannot set up the job: {0}")]
+    System(#[from] io::Error),
+}
+
+/// Membership of a job.
+#[derive(Debug)]
+pub struct Job {
+    rank: u32,
+    facts: Facts,
+    host_name: String,
+    host_memory: OwnedFd,
+    launcher: Option<Channel>,
+    /// The process that joined. A forked child shares the channel, but does not speak for the rank.
+    member: Pid,
+}
+
+impl Job {
+    /// Joins the job that this process was started in, or makes a job of one. It does not wait for the other ranks.
+    pub fn join() -> Result<Self, JoinError> {
+        match env::var(environment::LAUNCHER) {
+            Ok(name) if !name.is_empty() => {
+                let rank = env::var(environment::RANK).unwrap_or_default();
+                Self::join_as(&name, rank.parse().map_err(|_| JoinError::BadRank(rank))?)
+            }
+            _ => environment::foreign_launcher().map_or_else(Self::alone, |sign| Err(JoinError::ForeignLauncher(sign))),
+        }
+    }
+
+    /// A job of one rank, whatever the environment says.
+    pub fn alone() -> Result<Self, JoinError> {
+        let cores = host::cores();
+        let id = host::random_id()?;
+        let facts = Facts { id, size: 1, app_number: 0, universe_size: cores, host_ranks: 0..1, host_cores: cores };
+        Ok(Self::new(0, facts, host::new_memory()?, None))
+    }
+
+    fn join_as(name: &str, rank: u32) -> Result<Self, JoinError> {
+        let unreachable = |source: io::Error| match source.raw_os_error() {
+            Some(libc::EMFILE | libc::ENFILE) => JoinError::System(source),
+            _ => JoinError::Unreachable { name: name.to_owned(), source },
+        };
+        let launcher = Channel::connect(name).map_err(unreachable)?;
+        launcher.send(&Message::Hello { version: PROTOCOL_VERSION, rank }, None).map_err(unreachable)?;
+        match launcher.receive().map_err(unreachable)? {
+            (Message::Welcome { facts }, Some(memory)) => Ok(Self::new(rank, facts, memory, Some(launcher))),
+            (Message::Alone, _) => Self::alone(),
+            (Message::Refused { reason }, _) => Err(JoinError::Refused(reason)),
+            (other, _) => Err(unreachable(io::Error::other(format!("it answered {other:?}")))),
+        }
+    }
+
+    fn new(rank: u32, facts: Facts, host_memory: OwnedFd, launcher: Option<Channel>) -> Self {
+        Self { rank, facts, host_name: host::name(), host_memory, launcher, member: getpid() }
+    }
+
+    /// A random number that names the job.
+    pub fn id(&self) -> u64 {
+        self.facts.id
+    }
+
+    /// This process's rank in the job.
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    /// How many ranks the job has.
+    pub fn size(&self) -> u32 {
+        self.facts.size
+    }
+
+    /// Which of the programs in `a : b` this is, from 0.
+    pub fn app_number(&self) -> u32 {
+        self.facts.app_number
+    }
+
+    /// How many processes could usefully run in all.
+    pub fn universe_size(&self) -> u32 {
+        self.facts.universe_size
+    }
+
+    /// This machine's name.
+    pub fn host_name(&self) -> &str {
+        &self.host_name
+    }
+
+    /// The job's ranks on this host.
+    pub fn host_ranks(&self) -> Range<u32> {
+        self.facts.host_ranks.clone()
+    }
+
+    /// How many cores this host's ranks may use together. All of them get the same answer.
+    pub fn host_cores(&self) -> u32 {
+        self.facts.host_cores
+    }
+
+    /// The file of shared memory that this host's ranks have in common. It starts empty, and closes on exec.
+    pub fn host_memory(&self) -> BorrowedFd<'_> {
+        self.host_memory.as_fd()
+    }
+
+    /// Lets the launcher's other descendants copy to and from this process, which Yama forbids by default.
+    pub fn allow_single_copy(&self) {
+        if let Some(launcher) = self.launcher.as_ref().and_then(Channel::peer) {
+            // This fails where there is no Yama, and there it is not needed.
+            let _ = set_ptracer(PTracer::ProcessID(launcher));
+        }
+    }
+
+    /// Tells the launcher whether this process may now exit without that being a failure. At first it may not.
+    pub fn set_finalized(&self, finalized: bool) {
+        if getpid() == self.member {
+            self.tell(&Message::Finalized { finalized });
+        }
+    }
+
+    /// Ends the whole job, with `code` as its exit status.
+    pub fn abort(&self, code: i32) -> ! {
+        exit::flush_output();
+        self.tell(&Message::Abort { code });
+        exit::immediately(exit::abort_status(code))
+    }
+
+    fn tell(&self, message: &Message) {
+        if let Some(launcher) = &self.launcher {
+            // A launcher that is gone has nothing to learn, and takes this process with it.
+            let _ = launcher.send(message, None);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! How each sort of value is written.
+
+use std::time::Duration;
+
+pub(super) trait Syntax {
+    type Value;
+    const KIND: &'static str;
+
+    fn parse(text: &str) -> Option<Self::Value>;
+    fn show(value: &Self::Value) -> String;
+    /// Completes the sentence "it must be ...".
+    fn expected() -> String;
+}
+
+pub(super) struct Switch;
+
+impl Syntax for Switch {
+    type Value = bool;
+    const KIND: &'static str = "switch";
+
+    fn parse(text: &str) -> Option<bool> {
+        match text.to_ascii_lowercase().as_str() {
+            "1" | "on" | "yes" | "true" => Some(true),
+            "0" | "off" | "no" | "false" => Some(false),
+            _ => None,
+        }
+    }
+
+    fn show(value: &bool) -> String {
+        if *value { "on" } else { "off" }.into()
+    }
+
+    fn expected() -> String {
+        "on or off (1 or 0)".into()
+    }
+}
+
+pub(super) struct Bytes<const MAX: usize>;
+
+impl<const MAX: usize> Syntax for Bytes<MAX> {
+    type Value = usize;
+    const KIND: &'static str = "size";
+
+    fn parse(text: &str) -> Option<usize> {
+        let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+        let shift = match unit.trim().to_ascii_lowercase().as_str() {
+            "" | "b" => 0,
+            "k" | "kb" | "kib" => 10,
+            "m" | "mb" | "mib" => 20,
+            "g" | "gb" | "gib" => 30,
+            _ => return None,
+        };
+        number.parse::<usize>().ok()?.checked_mul(1 << shift).filter(|&bytes| bytes <= MAX)
+    }
+
+    fn show(&bytes: &usize) -> String {
+        [(30, "GiB"), (20, "MiB"), (10, "KiB")]
+            .into_iter()
+            .find(|&(shift, _)| bytes != 0 && bytes.trailing_zeros() >= shift)
+            .map_or_else(|| bytes.to_string(), |(shift, unit)| format!("{}{unit}", bytes >> shift))
+    }
+
+    fn expected() -> String {
+        let limit = if MAX == usize::MAX { String::new() } else { format!(", and at most {}", Self::show(&MAX)) };
+        format!("a size such as 4096, 64KiB or 2MiB{limit}")
+    }
+}
+
+pub(super) struct Seconds;
+
+impl Syntax for Seconds {
+    type Value = Duration;
+    const KIND: &'static str = "seconds";
+
+    fn parse(text: &str) -> Option<Duration> {
+        Duration::try_from_secs_f64(text.parse().ok()?).ok()
+    }
+
+    fn show(value: &Duration) -> String {
+        value.as_secs_f64().to_string()
+    }
+
+    fn expected() -> String {
+        "a number of seconds, such as 10 or 0.5".into()
+    }
+}
+
+pub(super) struct Names;
+
+impl Syntax for Names {
+    type Value = Vec<String>;
+    const KIND: &'static str = "names";
+
+    fn parse(text: &str) -> Option<Self::Value> {
+        list(text, name)
+    }
+
+    fn show(value: &Self::Value) -> String {
+        value.join(",")
+    }
+
+    fn expected() -> String {
+        "names with commas between them".into()
+    }
+}
+
+pub(super) struct Counts;
+
+impl Syntax for Counts {
+    type Value = Vec<u32>;
+    const KIND: &'static str = "numbers";
+
+    fn parse(text: &str) -> Option<Self::Value> {
+        list(text, |item| item.trim().parse().ok().filter(|&count| count > 0))
+    }
+
+    fn show(value: &Self::Value) -> String {
+        value.iter().map(u32::to_string).collect::<Vec<_>>().join(",")
+    }
+
+    fn expected() -> String {
+        "positive numbers with commas between them".into()
+    }
+}
+
+pub(super) struct Assignments;
+
+impl Syntax for Assignments {
+    type Value = Vec<(String, String)>;
+    const KIND: &'static str = "pairs";
+
+    fn parse(text: &str) -> Option<Self::Value> {
+        list(text, |item| item.split_once('=').and_then(|(key, value)| name(key).zip(name(value))))
+    }
+
+    fn show(value: &Self::Value) -> String {
+        value.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    }
+
+    fn expected() -> String {
+        "pairs of the form name=value, with commas between them".into()
+    }
+}
+
+fn list<T>(text: &str, item: impl Fn(&str) -> Option<T>) -> Option<Vec<T>> {
+    if text.is_empty() { Some(Vec::new()) } else { text.split(',').map(item).collect() }
+}
+
+fn name(text: &str) -> Option<String> {
+    let text = text.trim();
+    (!text.is_empty()).then(|| text.to_ascii_lowercase())
+}
