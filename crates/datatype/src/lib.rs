@@ -1,1 +1,22 @@
 //! Datatypes: layouts, packing and reductions.
+//!
+//! A [`Datatype`] describes data as the program built it. Committing reduces it to a canonical [`Layout`], and a
+//! [`Buffer`] pairs that with an address, so that everything above sees user memory as a stream of packed bytes.
+//! A [`Kernel`] reduces such bytes.
+
+mod buffer;
+pub mod copy;
+mod datatype;
+mod error;
+mod layout;
+mod named;
+mod reduce;
+mod typed;
+
+pub use buffer::Buffer;
+pub use datatype::Datatype;
+pub use error::{TypeError, TypeErrorKind};
+pub use layout::Layout;
+pub use named::Named;
+pub use reduce::{Kernel, Op};
+pub use typed::Typed;
