@@ -1,0 +1,171 @@
+//! For the ABIs' crates: the exported functions. Each widens its arguments to a frame of machine words, and passes
+//! that on with a description of the call. Only the `P` names are functions; the linker adds the others.
+
+use crate::Abi;
+use crate::api::{self, Call, Class, Conversion, Form, Parameter};
+
+/// The whole of an ABI's generated code: constants and C entry points.
+pub fn c(abi: Abi) -> String {
+    let calls = api::calls();
+    let entries = calls.iter().flat_map(|call| call.forms(abi)).map(|form| c_entry(&form, abi));
+    let conversions = api::conversions().map(|conversion| c_conversion(&conversion, abi));
+    crate::constants::rust_values(abi) + &entries.chain(conversions).collect::<String>()
+}
+
+/// The entry points of `mpif.h` and `use mpi`, as gfortran names and calls them.
+pub fn fortran() -> String {
+    fortran_calls(&api::calls()).map(fortran_entry).collect()
+}
+
+/// The calls that classic Fortran has.
+pub fn fortran_calls(calls: &[Call]) -> impl Iterator<Item = &Call> {
+    calls.iter().filter(|call| !call.is("c-only"))
+}
+
+/// The pieces of one entry point.
+#[derive(Default)]
+struct Entry {
+    parameters: Vec<String>,
+    words: Vec<String>,
+    /// A bit for each parameter whose values take eight bytes.
+    wide: u16,
+}
+
+impl Entry {
+    fn push(&mut self, rust_type: Option<&str>, word: String, wide: bool) {
+        let index = self.words.len();
+        self.parameters.extend(rust_type.map(|rust_type| format!("a{index}: {rust_type}")));
+        self.words.push(word);
+        self.wide |= u16::from(wide) << index;
+    }
+
+    /// The function's body, when `call` goes through the boundary.
+    fn through_boundary(&self, call: &Call, run: &str, binding: &str) -> String {
+        let entry = format!("Entry::new({}, {:#b}, Binding::{binding}, {})", call.number, self.wide, subject(call));
+        format!("{run}(&ABI, const {{ {entry} }}, &[{}], frames::{})", self.words.join(", "), call.rust_name())
+    }
+
+    /// The function's body, when `call` cannot fail.
+    fn direct(&self, call: &Call) -> String {
+        format!("frames::{}({})", call.rust_name(), self.words.join(", "))
+    }
+
+    fn function(&self, symbol: &str, returns: &str, body: &str) -> String {
+        format!("#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {symbol}({}){returns} {{\n{body}\n}}\n", self.parameters.join(", "))
+    }
+}
+
+fn trusting(body: &str) -> String {
+    format!("// SAFETY: the program calls as the standard says, and the entry describes this signature.\nunsafe {{ {body} }}")
+}
+
+fn return_type(name: &str) -> &'static str {
+    if name == "double" { " -> f64" } else { " -> i64" }
+}
+
+fn handle_is_pointer(kind: &str, abi: Abi) -> bool {
+    kind != "Keyval" && (abi == Abi::Standard || matches!(kind, "File" | "Tool"))
+}
+
+fn c_entry(form: &Form, abi: Abi) -> String {
+    let call = form.call;
+    let mut entry = Entry::default();
+    for (index, parameter) in call.parameters.iter().enumerate() {
+        let Some(class) = parameter.type_in(form.large).map(Class::of) else {
+            entry.push(None, "0".to_owned(), false);
+            continue;
+        };
+        let value_type = match class {
+            Class::Int => "i32",
+            Class::Handle(kind) if !handle_is_pointer(kind, abi) => "u32",
+            _ => "i64",
+        };
+        let passed_type = if parameter.is_pointer() { "i64" } else { value_type };
+        let word = if passed_type == "i64" { format!("a{index}") } else { format!("a{index} as i64") };
+        entry.push(Some(passed_type), word, value_type == "i64");
+    }
+    let symbol = format!("P{}", form.symbol);
+    if let Some(returns) = call.returns() {
+        return entry.function(&symbol, return_type(returns), &entry.direct(call));
+    }
+    let run = if call.is("hot") && !form.large { "run_inline" } else { "run" };
+    let binding = if form.large { "LargeCount" } else { "C" };
+    entry.function(&symbol, " -> i32", &trusting(&entry.through_boundary(call, run, binding)))
+}
+
+fn c_conversion(conversion: &Conversion, abi: Abi) -> String {
+    let (from, to, value) = match (handle_is_pointer(conversion.handle, abi), conversion.to_integer) {
+        (false, _) => ("u32", "u32", "value"),
+        (true, true) => ("u64", "u32", "value as u32"),
+        (true, false) => ("u32", "u64", "value as u64"),
+    };
+    format!("#[unsafe(no_mangle)]\nextern \"C\" fn P{}(value: {from}) -> {to} {{ {value} }}\n", conversion.symbol)
+}
+
+fn fortran_entry(call: &Call) -> String {
+    let mut entry = Entry::default();
+    let mut lengths = Vec::new();
+    for (index, parameter) in call.parameters.iter().enumerate() {
+        let absent = call.parameters.iter().any(|each| each.name == "argc") && matches!(parameter.name, "argc" | "argv");
+        match parameter.type_in(call.is("large-in-mpich")).filter(|_| !absent) {
+            None => entry.push(None, "0".to_owned(), false),
+            Some(name) => {
+                let wide = matches!(name, "Aint" | "Count" | "Offset" | "opaque");
+                let (rust_type, word) = fortran_argument(parameter, name, wide, index);
+                entry.push(Some(rust_type), word, wide);
+                if matches!(Class::of(name), Class::Text | Class::Texts) {
+                    lengths.push(format!("length{index}: usize"));
+                }
+            }
+        }
+    }
+    let symbol = format!("p{}_", call.name.to_lowercase());
+    if let Some(returns) = call.returns() {
+        return entry.function(&symbol, return_type(returns), &entry.direct(call));
+    }
+    let run = entry.through_boundary(call, "run", "Fortran");
+    if call.variadic {
+        return entry.function(&symbol, "", &trusting(&format!("{run};")));
+    }
+    entry.parameters.push("ierror: *mut i32".to_owned());
+    entry.parameters.append(&mut lengths);
+    entry.function(&symbol, "", &trusting(&format!("set_code(ierror, {run})")))
+}
+
+/// The Rust type of a Fortran argument, which is always an address, and the word that stands for it.
+fn fortran_argument(parameter: &Parameter, type_name: &'static str, wide: bool, index: usize) -> (&'static str, String) {
+    let by_value = !parameter.is_pointer();
+    match Class::of(type_name) {
+        // Classic Fortran has no use for a detached buffer's address, and may not have room for it.
+        _ if parameter.name == "buffer_addr" => ("i64", format!("{{ let _ = a{index}; &mut 0_i64 }} as *mut i64 as i64")),
+        Class::Text | Class::Texts => ("i64", format!("&FortranText::new(sentinel(a{index}), length{index}) as *const _ as i64")),
+        Class::Buffer | Class::Status => ("i64", format!("sentinel(a{index})")),
+        _ if matches!(type_name, "weight" | "errcode") => ("i64", format!("sentinel(a{index})")),
+        Class::Wide if by_value && wide => ("&i64", format!("*a{index}")),
+        Class::Int | Class::Wide if by_value => ("&i32", format!("*a{index} as i64")),
+        Class::Handle(_) if by_value => ("&u32", format!("*a{index} as i64")),
+        _ => ("i64", format!("a{index}")),
+    }
+}
+
+/// Whose error handler hears of a failure in `call`.
+fn subject(call: &Call) -> String {
+    let find = |kinds: &[&str]| {
+        call.parameters.iter().enumerate().find_map(|(index, parameter)| match parameter.class() {
+            Class::Handle(kind) if kinds.contains(&kind) && !parameter.is_pointer() => {
+                Some(format!("Subject::Handle(Kind::{kind}, {index})"))
+            }
+            Class::Handle(kind) if kinds.contains(&kind) && call.parameters.len() == 1 && parameter.name != "parent" => {
+                Some(format!("Subject::Freed(Kind::{kind})"))
+            }
+            _ => None,
+        })
+    };
+    let found = match call.name {
+        name if name.starts_with("MPI_T_") => Some("Subject::Tool".to_owned()),
+        "MPI_File_open" | "MPI_File_delete" | "MPI_Register_datarep" => Some("Subject::NoFile".to_owned()),
+        "MPI_Errhandler_free" => None,
+        _ => find(&["Comm", "File", "Session", "Win"]).or_else(|| find(&["Errhandler"])),
+    };
+    found.unwrap_or("Subject::Process".to_owned())
+}
