@@ -4,7 +4,7 @@ mod syntax;
 
 use std::env;
 
-use syntax::{Assignments, Bytes, Counts, Names, Seconds, Switch, Syntax};
+use syntax::{Assignments, Bytes, Command, Counts, Names, Seconds, Switch, Syntax};
 
 /// One row of the table of settings.
 #[derive(Debug)]
@@ -87,6 +87,12 @@ settings! {
     /// How long ranks have to exit after the launcher passes on an interrupt or reaches its time limit. Then it kills
     /// them.
     RANKWIRE_GRACE_PERIOD => grace_period: std::time::Duration as Seconds = "3";
+
+    /// The compiler that `mpicc` runs. Empty means `MPICH_CC` or `OMPI_CC` if one is set, and otherwise `cc`.
+    RANKWIRE_CC => c_compiler: String as Command = "";
+
+    /// The compiler that `mpicxx` runs. Empty means `MPICH_CXX` or `OMPI_CXX` if one is set, and otherwise `c++`.
+    RANKWIRE_CXX => cxx_compiler: String as Command = "";
 }
 
 impl Setting {

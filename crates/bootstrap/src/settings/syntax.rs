@@ -85,6 +85,25 @@ impl Syntax for Seconds {
     }
 }
 
+pub(super) struct Command;
+
+impl Syntax for Command {
+    type Value = String;
+    const KIND: &'static str = "command";
+
+    fn parse(text: &str) -> Option<String> {
+        Some(text.to_owned())
+    }
+
+    fn show(value: &String) -> String {
+        value.clone()
+    }
+
+    fn expected() -> String {
+        "a command".into()
+    }
+}
+
 pub(super) struct Names;
 
 impl Syntax for Names {

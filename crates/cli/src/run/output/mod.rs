@@ -1,0 +1,193 @@
+//! Gathers the ranks' output so that no two lines mix.
+
+mod sink;
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::{Duration, Instant};
+
+use rustix::fs::fstat;
+use rustix::io::{Errno, ioctl_fionbio};
+use rustix::pipe::{PipeFlags, pipe_with};
+use rustix::pty::{self, OpenptFlags};
+use rustix::stdio::{stderr, stdout};
+use rustix::termios::{self, OptionalActions, OutputModes};
+
+use sink::Sink;
+
+/// A longer line is passed on in pieces.
+const MAX_LINE: usize = 4 << 20;
+const READ_BYTES: usize = 64 << 10;
+/// Enough reads to empty the largest pipe, but not to follow a writer that never stops.
+const FINAL_READS: usize = 64;
+/// How long an unfinished line waits for its end before it is taken for a prompt.
+const PROMPT_DELAY: Duration = Duration::from_millis(100);
+/// The launcher, as a writer to a sink. The others are indices of sources.
+const LAUNCHER: usize = usize::MAX;
+
+#[derive(Debug, Default, Clone, Copy)]
+pub enum Label {
+    #[default]
+    None,
+    Rank,
+    RankAndStream,
+}
+
+pub struct Output {
+    /// Standard output, then standard error unless that is the same file.
+    sinks: Vec<Sink>,
+    sources: Vec<Source>,
+    label: Label,
+    single_rank: bool,
+}
+
+/// One stream of one rank.
+struct Source {
+    /// `None` after the end.
+    fd: Option<OwnedFd>,
+    sink: usize,
+    label: String,
+    unfinished: Vec<u8>,
+    show_at: Option<Instant>,
+}
+
+impl Output {
+    pub fn new(label: Label, ranks: u32) -> io::Result<Self> {
+        let (out, err) = (fstat(stdout())?, fstat(stderr())?);
+        let mut sinks = vec![Sink::new(stdout(), "standard output", &out)];
+        if (out.st_dev, out.st_ino) != (err.st_dev, err.st_ino) {
+            sinks.push(Sink::new(stderr(), "standard error", &err));
+        }
+        Ok(Self { sinks, sources: Vec::new(), label, single_rank: ranks == 1 })
+    }
+
+    /// Makes a rank's standard output and standard error, and gives the ends that it writes to.
+    pub fn connect(&mut self, rank: u32) -> io::Result<(OwnedFd, OwnedFd)> {
+        // A C library holds output back unless it sees a terminal, so the ranks see one when the user does.
+        let terminal = self.sinks[0].is_terminal.then(|| open_terminal().ok()).flatten();
+        let output = terminal.map_or_else(|| pipe_with(PipeFlags::CLOEXEC), Ok)?;
+        let errors = pipe_with(PipeFlags::CLOEXEC)?;
+        for (fd, sink, stream) in [(output.0, 0, "stdout"), (errors.0, self.sinks.len() - 1, "stderr")] {
+            ioctl_fionbio(&fd, true)?;
+            let label = match self.label {
+                Label::None => String::new(),
+                Label::Rank => format!("[{rank}] "),
+                Label::RankAndStream => format!("[1,{rank}]<{stream}>: "),
+            };
+            self.sources.push(Source { fd: Some(fd), sink, label, unfinished: Vec::new(), show_at: None });
+        }
+        Ok((output.1, errors.1))
+    }
+
+    /// What to watch for [`Self::read`].
+    pub fn readable(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
+        let wanted = self.sources.iter().enumerate().filter(|(_, source)| !self.sinks[source.sink].is_full());
+        wanted.filter_map(|(index, source)| Some((index, source.fd.as_ref()?.as_fd())))
+    }
+
+    /// What to watch for [`Self::write`].
+    pub fn backlogged(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.sinks.iter().filter(|sink| sink.has_backlog()).map(|sink| sink.fd)
+    }
+
+    pub fn any_open(&self) -> bool {
+        self.sources.iter().any(|source| source.fd.is_some())
+    }
+
+    /// Reads from a source once, and says whether it gave anything.
+    pub fn read(&mut self, index: usize) -> bool {
+        let source = &mut self.sources[index];
+        let Some(fd) = &source.fd else { return false };
+        let mut buffer = [MaybeUninit::uninit(); READ_BYTES];
+        let text = match rustix::io::read(fd, &mut buffer) {
+            Ok((text, _)) if !text.is_empty() => &*text,
+            Err(Errno::AGAIN | Errno::INTR) => return false,
+            // A pipe ends with an empty read, and a terminal with an error.
+            _ => {
+                self.close(index);
+                return false;
+            }
+        };
+        let sink = &mut self.sinks[source.sink];
+        let (lines, rest) = text.split_at(text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        if !lines.is_empty() || source.unfinished.len() > MAX_LINE {
+            source.pass_on_unfinished(index, sink);
+            sink.push(index, &source.label, lines);
+        }
+        source.unfinished.extend(rest);
+        // In a file, a line that stays whole matters more than a prompt that comes early.
+        if !rest.is_empty() && (sink.is_terminal || self.single_rank) {
+            source.show_at.get_or_insert_with(|| Instant::now() + PROMPT_DELAY);
+        }
+        true
+    }
+
+    /// When [`Self::show_prompts`] has something to do.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.sources.iter().filter_map(|source| source.show_at).min()
+    }
+
+    pub fn show_prompts(&mut self, now: Instant) {
+        for (index, source) in self.sources.iter_mut().enumerate() {
+            let sink = &mut self.sinks[source.sink];
+            if source.show_at.is_some_and(|due| due <= now) {
+                // The rest of the line may only be waiting, unread, for the sink to have room.
+                if sink.is_full() {
+                    source.show_at = Some(now + PROMPT_DELAY);
+                } else {
+                    source.pass_on_unfinished(index, sink);
+                }
+            }
+        }
+    }
+
+    /// Takes what the sources hold now, and closes them.
+    pub fn close_all(&mut self) {
+        for index in 0..self.sources.len() {
+            for _ in 0..FINAL_READS {
+                if !self.read(index) {
+                    break;
+                }
+            }
+            self.close(index);
+        }
+    }
+
+    /// Adds a line of the launcher's own to standard error.
+    pub fn say(&mut self, message: impl std::fmt::Display) {
+        let last = self.sinks.len() - 1;
+        self.sinks[last].push(LAUNCHER, "rankwire: ", format!("{message}\n").as_bytes());
+    }
+
+    pub fn write(&mut self) -> crate::error::Result<()> {
+        self.sinks.iter_mut().try_for_each(Sink::write)
+    }
+
+    fn close(&mut self, index: usize) {
+        let source = &mut self.sources[index];
+        source.fd = None;
+        source.pass_on_unfinished(index, &mut self.sinks[source.sink]);
+    }
+}
+
+impl Source {
+    fn pass_on_unfinished(&mut self, index: usize, sink: &mut Sink) {
+        sink.push(index, &self.label, &self.unfinished);
+        self.unfinished.clear();
+        self.show_at = None;
+    }
+}
+
+/// A pseudo-terminal of the real one's size that passes bytes through unchanged: our end, then the rank's.
+fn open_terminal() -> rustix::io::Result<(OwnedFd, OwnedFd)> {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let ours = pty::openpt(flags)?;
+    pty::unlockpt(&ours)?;
+    let theirs = pty::ioctl_tiocgptpeer(&ours, flags)?;
+    let mut modes = termios::tcgetattr(&theirs)?;
+    modes.output_modes.remove(OutputModes::OPOST);
+    termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
+    termios::tcsetwinsize(&theirs, termios::tcgetwinsize(stdout())?)?;
+    Ok((ours, theirs))
+}

@@ -1,0 +1,182 @@
+//! The launcher's children, one for each rank. They and their descendants form one process group.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::{ffi::OsStr, io};
+
+use rankwire_bootstrap::environment;
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions, WaitStatus};
+use rustix::thread::CpuSet;
+
+use super::os::lifeline::Lifeline;
+use super::os::signals::Signals;
+use super::os::spawn::{Spawn, SpawnError};
+use super::program::{Program, assignment};
+use crate::error::{Context, Error, Result};
+
+/// Two streams of output and the control channel.
+const FILES_PER_RANK: u64 = 3;
+const FILES_BESIDES: u64 = 14;
+
+pub struct Processes {
+    running: HashMap<Pid, u32>,
+    group: Option<Pid>,
+    /// MPI processes that a wrapper such as `timeout` has put in another group.
+    strays: HashMap<u32, (Pid, Lifeline)>,
+    lifeline: Option<Lifeline>,
+    /// The limit that the launcher started with, if it has raised its own.
+    open_files: Option<Rlimit>,
+    no_input: File,
+}
+
+/// A rank's standard streams.
+pub struct Streams {
+    pub input: Input,
+    pub output: OwnedFd,
+    pub errors: OwnedFd,
+}
+
+pub enum Input {
+    Nothing,
+    Shared,
+    From(OwnedFd),
+}
+
+impl Processes {
+    pub fn new(ranks: u32) -> Result<Self> {
+        Ok(Self {
+            running: HashMap::new(),
+            group: None,
+            strays: HashMap::new(),
+            lifeline: None,
+            open_files: make_room_for_files(ranks)?,
+            no_input: File::open("/dev/null").context("cannot open /dev/null")?,
+        })
+    }
+
+    pub fn start(
+        &mut self,
+        rank: u32,
+        program: &Program,
+        streams: &Streams,
+        cpus: Option<&[usize]>,
+        signals: &Signals,
+    ) -> Result<()> {
+        let spawn = Spawn {
+            path: &program.path,
+            arguments: &program.arguments,
+            environment: &program.environment,
+            extra_variable: &assignment(environment::RANK, rank.to_string()),
+            directory: program.directory.as_deref(),
+            stdin: match &streams.input {
+                Input::Nothing => Some(self.no_input.as_fd()),
+                Input::Shared => None,
+                Input::From(pipe) => Some(pipe.as_fd()),
+            },
+            stdout: streams.output.as_fd(),
+            stderr: streams.errors.as_fd(),
+            group: self.group,
+            cpus: cpus.map(cpu_set),
+            open_files: self.open_files,
+            signals,
+        };
+        let pid = match spawn.start() {
+            Ok(pid) => pid,
+            Err(SpawnError::Create(cause)) => return Err(cause).context(format_args!("cannot start rank {rank}")),
+            Err(SpawnError::Exec(cause)) => return Err(cannot_exec(program, cause)),
+        };
+        self.running.insert(pid, rank);
+        if self.group.is_none() {
+            self.group = Some(pid);
+            self.lifeline = Some(Lifeline::to_group(pid).context("cannot watch the ranks")?);
+        }
+        Ok(())
+    }
+
+    pub fn any_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    pub fn is_child(&self, pid: Pid) -> bool {
+        self.running.contains_key(&pid)
+    }
+
+    /// Makes sure that the process which joined as `rank` gets the job's signals, and ends with it.
+    pub fn adopt(&mut self, rank: u32, pid: Pid) {
+        if !self.is_child(pid)
+            && self.has_left_group(pid)
+            && self.strays.get(&rank).is_none_or(|&(known, _)| known != pid)
+            && let Ok(lifeline) = Lifeline::to_process(pid)
+        {
+            self.strays.insert(rank, (pid, lifeline));
+        }
+    }
+
+    /// A rank that has ended: `first` if it is one, since the kernel keeps no order among the rest.
+    pub fn reap(&mut self, first: Option<Pid>) -> Option<(u32, WaitStatus)> {
+        let named = first.and_then(|pid| process::waitpid(Some(pid), WaitOptions::NOHANG).ok()?);
+        // A shell that ran `exec mpiexec` may have left children of its own.
+        let mut ended = named.into_iter().chain(std::iter::from_fn(|| process::wait(WaitOptions::NOHANG).ok()?));
+        let (rank, status) = ended.find_map(|(pid, status)| Some((self.running.remove(&pid)?, status)))?;
+        self.strays.remove(&rank);
+        Some((rank, status))
+    }
+
+    /// Sends a signal to every process of the job. Those that have gone already are no error.
+    pub fn signal(&self, signal: Signal) {
+        if let Some(group) = self.group.filter(|_| self.lifeline.is_some()) {
+            let _ = process::kill_process_group(group, signal);
+        }
+        let known = self.running.keys().chain(self.strays.values().map(|(pid, _)| pid));
+        for &pid in known.filter(|&&pid| self.has_left_group(pid)) {
+            let _ = process::kill_process(pid, signal);
+        }
+    }
+
+    pub fn kill_all(&mut self) {
+        self.signal(Signal::KILL);
+        self.lifeline = None;
+        self.strays.clear();
+    }
+
+    fn has_left_group(&self, pid: Pid) -> bool {
+        process::getpgid(Some(pid)).is_ok_and(|group| Some(group) != self.group)
+    }
+}
+
+fn cpu_set(cpus: &[usize]) -> CpuSet {
+    let mut set = CpuSet::new();
+    cpus.iter().for_each(|&cpu| set.set(cpu));
+    set
+}
+
+/// The file is known to exist and to be executable, so the system's own words would mislead.
+fn cannot_exec(program: &Program, cause: io::Error) -> Error {
+    let cause = match cause.raw_os_error() {
+        Some(libc::ENOENT) => io::Error::new(cause.kind(), "the interpreter that it names does not exist"),
+        Some(libc::ENOEXEC) => io::Error::other("it is neither a program for this machine nor a script with #!"),
+        _ => cause,
+    };
+    Error::cannot_run(OsStr::from_bytes(program.path.to_bytes()), &cause)
+}
+
+/// Raises the launcher's limit on open files if it is at all tight. Returns the old one, for the ranks.
+fn make_room_for_files(ranks: u32) -> Result<Option<Rlimit>> {
+    let needed = FILES_PER_RANK * u64::from(ranks) + FILES_BESIDES;
+    let limit = process::getrlimit(Resource::Nofile);
+    if let Some(maximum) = limit.maximum.filter(|&maximum| maximum < needed) {
+        let advice = "raise it with `ulimit -n`";
+        return Err(Error::new(
+            1,
+            format!("{ranks} ranks need {needed} open files, but the limit is {maximum}; {advice}"),
+        ));
+    }
+    if limit.current.is_none_or(|current| current >= 4 * needed) {
+        return Ok(None);
+    }
+    process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })
+        .context("cannot raise the limit on open files")?;
+    Ok(Some(limit))
+}
