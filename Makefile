@@ -1,0 +1,81 @@
+# make                     build an installation tree in build/release
+# make install PREFIX=DIR  copy that tree to DIR; DESTDIR is honoured
+# make demo                solve the heat equation on 4 ranks
+# make test                run the tests, which need only Rust, a C compiler and make
+# make lint                run rustfmt and clippy
+# make conformance         run other projects' tests and programs, which it downloads
+# make bench               time Rankwire against other MPI libraries, which it downloads
+#
+# PROFILE=quick builds with light optimisation and debug checks, and rebuilds much faster.
+
+PREFIX ?= /usr/local
+PROFILE ?= release
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+
+BUILD := build/$(PROFILE)
+CARGO_OUT := $(CARGO_TARGET_DIR)/$(PROFILE)
+TREE := $(CURDIR)/$(BUILD)
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+
+ALIASES := $(addprefix $(BUILD)/bin/,mpiexec mpirun mpicc mpicxx mpic++)
+PKG_CONFIG_FILES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,rankwire mpi mpi-c mpi-cxx)
+REDIRECT := $(BUILD)/lib/librankwire_redirect.so
+
+MAKEFLAGS += --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all tree abi install demo test lint conformance bench clean
+
+# Only cargo knows what is stale, so a second make looks at its outputs once it has finished.
+all:
+	$(CARGO) build --profile $(PROFILE) --workspace
+	@$(MAKE) tree
+
+-include crates/abi.mk
+
+tree: abi $(BUILD)/bin/rankwire $(ALIASES) $(REDIRECT) $(PKG_CONFIG_FILES)
+	@:
+
+# Files are replaced by renaming, here and in `install`, so that programs which are running keep the old ones.
+$(BUILD)/bin/rankwire: $(CARGO_OUT)/rankwire
+	@mkdir -p $(@D)
+	cp $< $@.new && mv -f $@.new $@
+
+$(ALIASES): | $(BUILD)/bin/rankwire
+	@ln -sf rankwire $@
+
+$(REDIRECT): redirect/audit.c
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -O2 -Wall -Wextra -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector \
+	    -shared -nostdlib -Wl,-z,defs,--as-needed $< -lc -o $@.new && mv -f $@.new $@
+
+$(PKG_CONFIG_FILES): packaging/rankwire.pc.in Cargo.toml
+	@mkdir -p $(@D)
+	@sed 's/@VERSION@/$(VERSION)/' $< > $@
+
+install: all
+	@packaging/copy-tree $(BUILD) "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+demo: all
+	$(BUILD)/bin/mpicc -O2 examples/heat.c -o $(BUILD)/heat -lm
+	$(BUILD)/bin/mpiexec -n 4 $(BUILD)/heat
+
+test: all
+	RANKWIRE_TEST_PREFIX="$(TREE)" $(CARGO) test --workspace --no-fail-fast
+	RUSTFLAGS="--cfg loom" $(CARGO) test --target-dir $(CARGO_TARGET_DIR)/loom -p rankwire-transport --lib loom
+
+lint:
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets -- -D warnings
+
+# Every suite runs, even after one has failed.
+SUITES ?= faults programs mpich-tests mpi4py-tests
+conformance: all
+	status=0; for suite in $(SUITES); do tools/suites/$$suite --prefix "$(TREE)" || status=1; done; exit $$status
+
+bench: all
+	tools/scoreboard/scoreboard --prefix "$(TREE)" $(ROWS)
+
+clean:
+	$(CARGO) clean
+	rm -rf build
