@@ -2,6 +2,16 @@
 
 use crate::{Named, Op};
 
+/// Returns a [`TypeError::Argument`] with the formatted text unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err($crate::TypeError::Argument(format!($($message)+).into()));
+        }
+    };
+}
+pub(crate) use require;
+
 /// Why a datatype cannot be built or used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TypeError {

@@ -8,15 +8,16 @@ mod buffer;
 pub mod copy;
 mod datatype;
 mod error;
+pub mod external32;
 mod layout;
 mod named;
 mod reduce;
 mod typed;
 
 pub use buffer::Buffer;
-pub use datatype::Datatype;
+pub use datatype::{Contents, Datatype, Dimension, Distribution, Order, TypeClass};
 pub use error::{TypeError, TypeErrorKind};
-pub use layout::Layout;
+pub use layout::{Layout, Piece, Pieces};
 pub use named::Named;
 pub use reduce::{Kernel, Op};
 pub use typed::Typed;

@@ -54,6 +54,9 @@ enum { extended_bytes = LDBL_MANT_DIG == 64 ? 10 : 16, quad_bytes = 16 };
 
 ARITHMETIC(extended)
 ARITHMETIC(quad)
+ROUTINE(extended, land, a && b)
+ROUTINE(extended, lor, a || b)
+ROUTINE(extended, lxor, !a != !b)
 
 #define LOCATED(name, better) \
     void rankwire_extended_##name(char *out, const char *left, const char *right, size_t len) { \

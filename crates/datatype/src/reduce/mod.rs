@@ -34,10 +34,10 @@ impl Kernel {
     /// The kernel for a predefined type, or a derived one that is made of a single predefined type.
     #[inline]
     pub fn select(op: Op, datatype: &Datatype) -> Result<Self, TypeError> {
-        match datatype.made_of() {
-            Some(named) => table::for_this_processor()[named as usize][op as usize]
-                .ok_or_else(|| TypeError::UndefinedOp(op, named)),
-            None => Self::select_untyped(op, datatype),
+        let Some(named) = datatype.made_of() else { return Self::select_untyped(op, datatype) };
+        match table::for_this_processor()[named as usize][op as usize] {
+            Some(kernel) => Ok(kernel),
+            None => Err(TypeError::UndefinedOp(op, named)),
         }
     }
 

@@ -59,6 +59,11 @@ rule!(Bxor for u8: |left, right| left ^ right);
 rule!(Sum for f32, f64: |left, right| if left.is_nan() { left } else { left + right });
 rule!(Prod for f32, f64: |left, right| if left.is_nan() { left } else { left * right });
 
+// The standard does not define these on reals, but programs written for MPICH use them.
+rule!(Land for f32, f64: |left, right| (left != 0.0 && right != 0.0).into());
+rule!(Lor for f32, f64: |left, right| (left != 0.0 || right != 0.0).into());
+rule!(Lxor for f32, f64: |left, right| ((left != 0.0) ^ (right != 0.0)).into());
+
 macro_rules! complex_product {
     ($($type:ident),+) => {$(
         rule!(Prod for Complex<$type>: |left, right| {

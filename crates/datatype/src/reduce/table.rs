@@ -32,6 +32,7 @@ macro_rules! foreign {
 foreign! {
     rankwire_extended_sum rankwire_extended_prod rankwire_extended_min rankwire_extended_max
     rankwire_extended_complex_prod rankwire_extended_minloc rankwire_extended_maxloc
+    rankwire_extended_land rankwire_extended_lor rankwire_extended_lxor
     rankwire_quad_sum rankwire_quad_prod rankwire_quad_min rankwire_quad_max rankwire_quad_complex_prod
 }
 
@@ -60,6 +61,9 @@ const fn routine<const WIDE: bool>(op: Op, named: Named) -> Option<Routine> {
         (Op::Land, Integer(int) | Logical(int)) => by_width::<WIDE, rules::Land>(int),
         (Op::Lor, Integer(int) | Logical(int)) => by_width::<WIDE, rules::Lor>(int),
         (Op::Lxor, Integer(int) | Logical(int)) => by_width::<WIDE, rules::Lxor>(int),
+        (Op::Land, Real(float)) => return truth::<rules::Land>(float, rankwire_extended_land),
+        (Op::Lor, Real(float)) => return truth::<rules::Lor>(float, rankwire_extended_lor),
+        (Op::Lxor, Real(float)) => return truth::<rules::Lxor>(float, rankwire_extended_lxor),
         (Op::Band, Integer(_) | Byte) => vector::<WIDE, u8, rules::Band>(),
         (Op::Bor, Integer(_) | Byte) => vector::<WIDE, u8, rules::Bor>(),
         (Op::Bxor, Integer(_) | Byte) => vector::<WIDE, u8, rules::Bxor>(),
@@ -126,6 +130,15 @@ where
         Float::F64 => vector::<WIDE, f64, R>(),
         Float::Extended => extended,
         Float::F128 => quad,
+    }
+}
+
+const fn truth<R: Rule<f32> + Rule<f64>>(float: Float, extended: Routine) -> Option<Routine> {
+    match float {
+        Float::F32 => Some(scalar::<f32, R>),
+        Float::F64 => Some(scalar::<f64, R>),
+        Float::Extended => Some(extended),
+        Float::F16 | Float::Bf16 | Float::F128 => None,
     }
 }
 
