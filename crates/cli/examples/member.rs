@@ -1,0 +1,37 @@
+//! Stands in for an MPI program in the launcher's tests: joins the job, then does what its arguments say, in order.
+
+use std::error::Error;
+use std::process::{self, Command};
+use std::{env, thread};
+
+use rankwire_bootstrap::Job;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let job = Job::join().unwrap_or_else(|error| {
+        eprintln!("{error}");
+        process::exit(1)
+    });
+    for argument in env::args().skip(1) {
+        match argument.split_once('=').unwrap_or((&argument, "")) {
+            ("place", _) => {
+                println!(
+                    "rank {} of {}, app {}, universe {}",
+                    job.rank(),
+                    job.size(),
+                    job.app_number(),
+                    job.universe_size()
+                )
+            }
+            ("identity", _) => println!("{} {}", job.id(), rustix::fs::fstat(job.host_memory())?.st_ino),
+            ("finalize", _) => job.set_finalized(true),
+            ("abort", code) => job.abort(code.parse()?),
+            ("exit", status) => process::exit(status.parse()?),
+            ("sh", script) => assert!(Command::new("sh").args(["-c", script]).status()?.success()),
+            ("hang", _) => loop {
+                thread::park();
+            },
+            _ => return Err(format!("there is no action {argument}").into()),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,11 @@
+//! Runs the `rankwire` program as a user would, from shell scripts in a scratch installation.
+
+mod endings;
+mod info;
+mod joining;
+mod redirect;
+mod sandbox;
+mod starting;
+mod streams;
+mod terminal;
+mod wrappers;
