@@ -10,6 +10,8 @@ mod loops;
 mod op;
 mod rules;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use op::Op;
 
