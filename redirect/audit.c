@@ -41,6 +41,17 @@ static const char implementations[][MAX_NAME] = {
 /* Where this library and Rankwire's others are, with the final slash. Empty if that is not known. */
 static char folder[MAX_FOLDER];
 
+/* With any auditor, the loader sizes static TLS before it has seen the program's libraries, so the launcher asks for
+ * this much to spare. It comes out of every thread's stack: with the megabyte that ThreadSanitizer needs, no program
+ * could start a thread on a small stack. So only programs with these libraries get that, by starting over. */
+static const char spare_tls[] = "glibc.rtld.optional_static_tls=0x008000", more_tls[] = "0x108000";
+static const char hungry_for_tls[][MAX_NAME] = {"libtsan.so", "liblsan.so", "libclang_rt.tsan"};
+
+/* What it takes to start over. `tunable` is where spare_tls is in the environment, until the program's code may run. */
+static struct {
+    char **arguments, **environment, *tunable;
+} start;
+
 static long system_call(long number, long first, long second, long third)
 {
 #if defined(__x86_64__)
@@ -93,13 +104,24 @@ static void find_folder_in(const char *list)
 }
 
 /* glibc gives constructors the arguments of main. */
-__attribute__((constructor)) static void find_folder(int argc, char **argv, char **environment)
+__attribute__((constructor)) static void read_environment(int count, char **arguments, char **environment)
 {
-    (void)argc, (void)argv;
-    for (; *environment; environment++) {
-        const char *list = after(*environment, "LD_AUDIT=");
-        if (list) find_folder_in(list);
+    (void)count;
+    start.arguments = arguments;
+    start.environment = environment;
+    for (char **variable = environment; *variable; variable++) {
+        if (after(*variable, "LD_AUDIT=")) find_folder_in(after(*variable, "LD_AUDIT="));
+        if (!after(*variable, "GLIBC_TUNABLES=")) continue;
+        for (char *at = *variable; *at; at++)
+            if (after(at, spare_tls)) start.tunable = at;
     }
+}
+
+static void start_over_with_more_tls(void)
+{
+    char *value = start.tunable + sizeof spare_tls - sizeof more_tls;
+    for (size_t i = 0; more_tls[i]; i++) value[i] = more_tls[i];
+    system_call(SYS_execve, (long)"/proc/self/exe", (long)start.arguments, (long)start.environment);
 }
 
 static bool is_form_of(const char *name, const char *wanted)
@@ -166,5 +188,13 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *co
     if (file == map->l_name || after(map->l_name, folder) == file) return 0;
     for (size_t i = 0; i < COUNT(implementations); i++)
         if (after(soname(map), implementations[i])) refuse(map->l_name);
+    for (size_t i = 0; start.tunable && i < COUNT(hungry_for_tls); i++)
+        if (after(soname(map), hungry_for_tls[i])) start_over_with_more_tls();
     return 0;
+}
+
+EXPORT void la_activity(uintptr_t *cookie, unsigned activity)
+{
+    (void)cookie;
+    if (activity == LA_ACT_CONSISTENT) start.tunable = NULL;
 }

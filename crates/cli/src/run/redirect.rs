@@ -16,9 +16,9 @@ const STANDARD_ABI: &str = "libmpi_abi.so.1";
 /// The dynamic loader skips a longer entry of `LD_AUDIT` without a word.
 const MAX_AUDITOR_PATH: usize = 254;
 const STATIC_TLS: &str = "glibc.rtld.optional_static_tls=";
-/// With any auditor, the loader sizes static TLS before it has seen the program's libraries. Sanitizers and
-/// allocators need this much more.
-const STATIC_TLS_BYTES: usize = 1 << 20;
+/// With any auditor, allocators and sanitizers need spare static TLS. The auditor looks for this exact spelling, and
+/// raises it for the few libraries that need more.
+const STATIC_TLS_BYTES: &str = "0x008000";
 
 pub fn arrange(program: &Path, variables: &mut Environment, installation: &Installation) -> Result<()> {
     let lib = installation.lib();

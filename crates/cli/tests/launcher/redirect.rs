@@ -27,6 +27,18 @@ int main(int argc, char **argv) {
 }
 "#;
 
+const SMALL_THREAD: &str = r#"
+#include <pthread.h>
+static void *nothing(void *argument) { return argument; }
+int main(void) {
+    pthread_t thread;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 128 << 10);
+    return pthread_create(&thread, &small, nothing, 0);
+}
+"#;
+
 const TOOLS: &str = r#"
 library() { echo "const char *whose(void) { return \"$1\"; }" | cc -shared -fPIC -x c - -Wl,-soname,$2 -o $1/lib/$2; }
 both() { library ours $1 && library theirs $1; }
@@ -69,7 +81,7 @@ fn it_reaches_dlopen_by_name_and_by_path() {
 fn it_reaches_the_children_of_ranks_and_nested_jobs() {
     let outcome = sandbox().sh("both libmpi.so.12; link theirs/lib/libmpi.so.12
         mpiexec sh -c './linked; cc linked.c -c; mpiexec ./linked; mpiexec printenv LD_AUDIT GLIBC_TUNABLES'");
-    let variables = "ROOT/ours/lib/librankwire_redirect.so\nglibc.rtld.optional_static_tls=1048576\n";
+    let variables = "ROOT/ours/lib/librankwire_redirect.so\nglibc.rtld.optional_static_tls=0x008000\n";
     assert_eq!(outcome.output(), format!("ours\nours\n{variables}"));
 }
 
@@ -111,13 +123,17 @@ fn a_path_that_the_loader_would_ignore_is_an_error() {
 #[test]
 fn sanitizers_still_work() {
     let sandbox = sandbox();
-    for (sanitizer, runner) in [("address", ""), ("undefined", ""), ("thread", "setarch -R")] {
+    for (sanitizer, runner) in [("address", ""), ("leak", ""), ("undefined", ""), ("thread", "setarch -R")] {
         let build = format!("both libmpi.so.12; link theirs/lib/libmpi.so.12 -fsanitize={sanitizer}");
         if available(
             &format!("-fsanitize={sanitizer}"),
             sandbox.sh(&format!("{build} && {runner} ./linked")).status == 0,
         ) {
-            assert_eq!(sandbox.sh(&format!("{runner} mpiexec -n 2 ./linked")).output(), "ours\nours\n", "{sanitizer}");
+            assert_eq!(
+                sandbox.sh(&format!("{runner} mpiexec ./linked : sh -c ./linked")).output(),
+                "ours\nours\n",
+                "{sanitizer}"
+            );
         }
     }
 }
@@ -129,4 +145,17 @@ fn jemalloc_still_works() {
     if available("jemalloc", sandbox.sh("LD_PRELOAD=libjemalloc.so.2 ./linked").err.is_empty()) {
         assert_eq!(sandbox.sh("mpiexec -x LD_PRELOAD=libjemalloc.so.2 ./linked").output(), "ours\n");
     }
+}
+
+#[test]
+fn a_thread_can_still_have_a_small_stack() {
+    let sandbox = sandbox();
+    sandbox.write("a.c", SMALL_THREAD);
+    assert_eq!(sandbox.sh("cc -pthread a.c -o a && mpiexec ./a && echo started").output(), "started\n");
+}
+
+#[test]
+fn rustc_still_works() {
+    let outcome = sandbox().sh(&format!("mpiexec \"$(dirname '{}')/rustc\" --version", env!("CARGO")));
+    assert!(outcome.output().starts_with("rustc "));
 }
