@@ -12,7 +12,7 @@ use rustix::thread::CpuSet;
 
 use super::os::lifeline::Lifeline;
 use super::os::signals::Signals;
-use super::os::spawn::{Spawn, SpawnError};
+use super::os::spawn::{self, Spawn, SpawnError};
 use super::program::{Program, assignment};
 use crate::error::{Context, Error, Result};
 
@@ -22,7 +22,7 @@ const FILES_BESIDES: u64 = 14;
 
 pub struct Processes {
     running: HashMap<Pid, u32>,
-    group: Option<Pid>,
+    group: Pid,
     /// MPI processes that a wrapper such as `timeout` has put in another group.
     strays: HashMap<u32, (Pid, Lifeline)>,
     lifeline: Option<Lifeline>,
@@ -46,12 +46,14 @@ pub enum Input {
 
 impl Processes {
     pub fn new(ranks: u32) -> Result<Self> {
+        let open_files = make_room_for_files(ranks)?;
+        let group = spawn::new_group().context("cannot start the ranks")?;
         Ok(Self {
             running: HashMap::new(),
-            group: None,
+            group,
             strays: HashMap::new(),
-            lifeline: None,
-            open_files: make_room_for_files(ranks)?,
+            lifeline: Some(Lifeline::to_group(group).context("cannot watch the ranks")?),
+            open_files,
             no_input: File::open("/dev/null").context("cannot open /dev/null")?,
         })
     }
@@ -88,10 +90,6 @@ impl Processes {
             Err(SpawnError::Exec(cause)) => return Err(cannot_exec(program, cause)),
         };
         self.running.insert(pid, rank);
-        if self.group.is_none() {
-            self.group = Some(pid);
-            self.lifeline = Some(Lifeline::to_group(pid).context("cannot watch the ranks")?);
-        }
         Ok(())
     }
 
@@ -117,7 +115,7 @@ impl Processes {
     /// A rank that has ended: `first` if it is one, since the kernel keeps no order among the rest.
     pub fn reap(&mut self, first: Option<Pid>) -> Option<(u32, WaitStatus)> {
         let named = first.and_then(|pid| process::waitpid(Some(pid), WaitOptions::NOHANG).ok()?);
-        // A shell that ran `exec mpiexec` may have left children of its own.
+        // The group's leader is no rank, and a shell that ran `exec mpiexec` may have left children too.
         let mut ended = named.into_iter().chain(std::iter::from_fn(|| process::wait(WaitOptions::NOHANG).ok()?));
         let (rank, status) = ended.find_map(|(pid, status)| Some((self.running.remove(&pid)?, status)))?;
         self.strays.remove(&rank);
@@ -126,11 +124,13 @@ impl Processes {
 
     /// Sends a signal to every process of the job. Those that have gone already are no error.
     pub fn signal(&self, signal: Signal) {
-        if let Some(group) = self.group.filter(|_| self.lifeline.is_some()) {
-            let _ = process::kill_process_group(group, signal);
-        }
         let known = self.running.keys().chain(self.strays.values().map(|(pid, _)| pid));
-        for &pid in known.filter(|&&pid| self.has_left_group(pid)) {
+        let (outside, inside): (Vec<Pid>, Vec<Pid>) = known.partition(|&&pid| self.has_left_group(pid));
+        // The number of a group that has emptied may have gone to somebody else.
+        if inside.iter().any(|&pid| self.is_child(pid)) {
+            let _ = process::kill_process_group(self.group, signal);
+        }
+        for pid in outside {
             let _ = process::kill_process(pid, signal);
         }
     }
@@ -142,7 +142,7 @@ impl Processes {
     }
 
     fn has_left_group(&self, pid: Pid) -> bool {
-        process::getpgid(Some(pid)).is_ok_and(|group| Some(group) != self.group)
+        process::getpgid(Some(pid)).is_ok_and(|group| group != self.group)
     }
 }
 

@@ -44,7 +44,11 @@ impl Program {
         let working = directory.as_deref().unwrap_or(Path::new("."));
         let path = find(app, working, &variables).map_err(|cause| Error::cannot_run(&app.command[0], &cause))?;
         if settings.redirect {
-            redirect::arrange(&path, &mut variables, installation)?;
+            redirect::arrange(
+                &under_valgrind(app, working).unwrap_or_else(|| path.clone()),
+                &mut variables,
+                installation,
+            )?;
         }
 
         Ok(Self {
@@ -71,6 +75,12 @@ fn c_string(text: impl Into<OsString>) -> CString {
 fn enterable(directory: &Path) -> Result<PathBuf> {
     let checked = access(directory.join("."), Access::EXEC_OK).map_err(io::Error::from);
     checked.and_then(|()| fs::canonicalize(directory)).context(format_args!("cannot run in {}", directory.display()))
+}
+
+/// The program that Valgrind is to run. An auditor causes false reports there, so it must not be added needlessly.
+fn under_valgrind(app: &App, working: &Path) -> Option<PathBuf> {
+    let (_, arguments) = app.command.split_first().filter(|(tool, _)| Path::new(tool).ends_with("valgrind"))?;
+    Some(working.join(arguments.iter().find(|argument| !argument.as_bytes().starts_with(b"-"))?))
 }
 
 /// Looks where a shell would, then in the ranks' working directory, then in the launcher's.

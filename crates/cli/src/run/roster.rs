@@ -134,7 +134,9 @@ impl Roster {
             self.hear(rank)?;
             let seat = &self.seats[rank as usize];
             let held_by_another = seat.member != channel.peer() && seat.member.is_some_and(is_alive);
-            if seat.ended || held_by_another {
+            if seat.ended && seat.rounds_joined == 0 {
+                refusal(format!("rank {rank} has exited already; a wrapper must wait for the MPI program"))
+            } else if seat.ended || held_by_another {
                 Message::Alone
             } else if !seat.in_mpi {
                 return self.seat(channel, rank, processes);

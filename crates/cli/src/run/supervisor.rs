@@ -1,6 +1,6 @@
 //! The life of a job: start the ranks, wait for events, and end it cleanly however it goes.
 
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -79,10 +79,11 @@ enum Event {
 
 impl Supervisor {
     fn new(options: &Options, programs: &[Program], socket: &str) -> Result<Self> {
+        let signals = Signals::watch().context("cannot watch for signals")?;
         let processes = Processes::new(options.size())?;
         let listener = Listener::bind(socket).context("cannot listen for the ranks")?;
         Ok(Self {
-            signals: Signals::watch().context("cannot watch for signals")?,
+            signals,
             processes,
             roster: Roster::new(listener, programs, options.universe_size),
             output: Output::new(options.label, options.size()).context("cannot use the standard streams")?,
@@ -192,8 +193,7 @@ impl Supervisor {
             events.push(event);
             fds.push(PollFd::from_borrowed_fd(fd, flags));
         };
-        let signals: BorrowedFd<'_> = self.signals.as_fd();
-        watch(Event::Signal, signals, PollFlags::IN);
+        watch(Event::Signal, self.signals.as_fd(), PollFlags::IN);
         self.roster.entrances().for_each(|fd| watch(Event::Newcomer, fd, PollFlags::IN));
         self.roster.channels().for_each(|(rank, fd)| watch(Event::Message(rank), fd, PollFlags::IN));
         self.output.readable().for_each(|(source, fd)| watch(Event::Readable(source), fd, PollFlags::IN));

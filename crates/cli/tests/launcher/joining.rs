@@ -26,6 +26,11 @@ fn programs_that_a_script_runs_in_turn_are_separate_jobs() {
 }
 
 #[test]
+fn a_wrapper_may_start_a_session() {
+    assert_eq!(sh("mpiexec -n 2 setsid member place finalize").output().matches(" of 2,").count(), 2);
+}
+
+#[test]
 fn a_program_with_no_launcher_is_a_job_of_one() {
     for variables in ["", "PMI_SIZE=1", "OMPI_COMM_WORLD_SIZE=1 PMIX_RANK=0"] {
         assert!(sh(&format!("{variables} member place")).output().starts_with("rank 0 of 1,"));
@@ -53,5 +58,7 @@ fn a_process_that_cannot_join_never_runs_alone() {
     let finished_launcher = "RANKWIRE_LAUNCHER=$(mpiexec printenv RANKWIRE_LAUNCHER)";
     sh(&format!("{finished_launcher} RANKWIRE_RANK=0 member place")).fails(1, &["cannot reach the launcher"]);
     sh("mpiexec sh -c 'RANKWIRE_RANK=5 member place; true'").fails(0, &["rank 5", "1 ranks"]);
+    let after_its_wrapper = "(while kill -0 $$ 2> /dev/null; do :; done; member place; echo > done) &";
+    sh(&format!("mpiexec sh -c '{after_its_wrapper}' : sh -c '. ./prelude; await done'")).fails(0, &["must wait"]);
     sh("mpiexec sh -c 'RANKWIRE_RANK=x member place; true'").fails(0, &["RANKWIRE_RANK is \"x\""]);
 }

@@ -98,8 +98,9 @@ fn it_is_left_out_only_when_the_program_is_sure_to_load_ours() {
     sandbox.write("a.c", SHOWS_AUDITOR);
     let outcome = sandbox.sh("both libmpi_abi.so.1; ln -s libmpi_abi.so.1 ours/lib/libmpi_abi.so
         mpicc a.c -o a; mpiexec ./a; LD_LIBRARY_PATH=theirs/lib mpiexec ./a
+        ln -s $(command -v env) valgrind; mpiexec ./valgrind -- ./a
         cc a.c ours/lib/libmpi_abi.so.1 -Wl,-rpath,'$ORIGIN/ours/lib' -o a; mpiexec ./a");
-    assert_eq!(outcome.output(), "plain ours\naudited ours\nplain ours\n");
+    assert_eq!(outcome.output(), "plain ours\naudited ours\nplain ours\nplain ours\n");
 }
 
 #[test]

@@ -35,8 +35,7 @@ pub struct Spawn<'a> {
     pub stdin: Option<BorrowedFd<'a>>,
     pub stdout: BorrowedFd<'a>,
     pub stderr: BorrowedFd<'a>,
-    /// The process group to join; `None` starts one.
-    pub group: Option<Pid>,
+    pub group: Pid,
     pub cpus: Option<CpuSet>,
     pub open_files: Option<Rlimit>,
     pub signals: &'a Signals,
@@ -68,12 +67,8 @@ impl Spawn<'_> {
             launcher: process::getpid(),
             error: None,
         };
-        let mut stack = Stack([MaybeUninit::uninit(); STACK_BYTES]);
-        let top = stack.0.as_mut_ptr_range().end.cast();
-        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
-        // SAFETY: see the module's argument.
-        let created = check(unsafe { libc::clone(child, top, flags, (&raw mut handover).cast()) });
-        let pid = Pid::from_raw(created.map_err(SpawnError::Create)?).expect("clone gives the parent a process id");
+        // SAFETY: `become_program` takes a `Handover`, and keeps to the module's rules.
+        let pid = unsafe { vfork(become_program, (&raw mut handover).cast()) }.map_err(SpawnError::Create)?;
         match handover.error {
             None => Ok(pid),
             Some(error) => {
@@ -84,8 +79,8 @@ impl Spawn<'_> {
     }
 
     fn prepare_child(&self, launcher: Pid) -> rustix::io::Result<()> {
-        process::setpgid(None, self.group)?;
-        // The group's lifeline misses a rank that leaves the group, and does not exist yet for the first rank.
+        process::setpgid(None, Some(self.group))?;
+        // The group's lifeline misses a rank that leaves the group.
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
         if process::getppid() != Some(launcher) {
             return Err(rustix::io::Errno::SRCH);
@@ -104,8 +99,29 @@ impl Spawn<'_> {
     }
 }
 
-extern "C" fn child(handover: *mut c_void) -> c_int {
-    // SAFETY: this is the pointer that `start` gave to `clone`; see the module's argument.
+/// Makes a process group whose leader has already exited. It can be joined at least until that child is reaped.
+///
+/// A rank must not be the leader, since tools such as `setsid` and `timeout` treat a leader differently.
+pub fn new_group() -> io::Result<Pid> {
+    extern "C" fn lead(_: *mut c_void) -> c_int {
+        process::setpgid(None, None).is_err().into()
+    }
+    // SAFETY: `lead` ignores its argument, and keeps to the module's rules.
+    unsafe { vfork(lead, ptr::null_mut()) }
+}
+
+/// # Safety
+/// `child` must be sound when given `argument`, and keep to the rules in the module's argument.
+unsafe fn vfork(child: extern "C" fn(*mut c_void) -> c_int, argument: *mut c_void) -> io::Result<Pid> {
+    let mut stack = Stack([MaybeUninit::uninit(); STACK_BYTES]);
+    let top = stack.0.as_mut_ptr_range().end.cast();
+    // SAFETY: see the module's argument.
+    let pid = check(unsafe { libc::clone(child, top, libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD, argument) })?;
+    Ok(Pid::from_raw(pid).expect("clone gives the parent a process id"))
+}
+
+extern "C" fn become_program(handover: *mut c_void) -> c_int {
+    // SAFETY: this is the pointer that `start` gave to `vfork`; see the module's argument.
     let handover = unsafe { &mut *handover.cast::<Handover<'_>>() };
     let Handover { spawn, arguments, environment, launcher, error } = handover;
     *error = Some(match spawn.prepare_child(*launcher) {
