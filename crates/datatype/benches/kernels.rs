@@ -107,7 +107,7 @@ fn packing() {
 }
 
 fn reductions() {
-    println!("\n{:<34}{:>10}", "fold of 8 KiB", "GB/s");
+    println!("\n{:<34}{:>10}{:>10}", "reducing 8 KiB, GB/s", "fold", "combine");
     for (op, named) in [
         (Op::Sum, Named::Double),
         (Op::Sum, Named::Float),
@@ -121,9 +121,11 @@ fn reductions() {
     ] {
         let kernel = Kernel::select(op, Datatype::named(named)).unwrap();
         let len = 8192 / named.size() * named.size();
-        let (mut accumulator, right) = (vec![0; len], vec![0; len]);
-        let [time] = race([&mut || (0..16).for_each(|_| kernel.fold_right(&mut accumulator, &right))]);
-        println!("{:<11}{:<23}{:>10.1}", op.name(), named.name(), 16.0 * len as f64 / time / 1e3);
+        let (mut accumulator, mut out, operand) = (vec![0; len], vec![0; len], vec![0; len]);
+        let mut fold = || (0..16).for_each(|_| kernel.fold_right(&mut accumulator, &operand));
+        let mut combine = || (0..16).for_each(|_| kernel.combine(&mut out, &operand, &operand));
+        let [fold, combine] = race([&mut fold, &mut combine]).map(|time| 16.0 * len as f64 / time / 1e3);
+        println!("{:<11}{:<23}{fold:>10.1}{combine:>10.1}", op.name(), named.name());
     }
 }
 

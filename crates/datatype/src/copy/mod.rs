@@ -39,6 +39,12 @@ pub fn copy_past_cache(to: &mut [u8], from: &[u8]) {
     unsafe { copy_raw_past_cache(to.as_mut_ptr(), from.as_ptr(), from.len()) }
 }
 
+/// Emits no instruction, but stops the compiler from unrolling or vectorising the loop that it is in.
+#[inline(always)]
+pub(crate) fn keep_loop_as_written() {
+    std::hint::black_box(());
+}
+
 /// # Safety
 /// `from` must be readable and `to` writable for `len` bytes.
 #[inline(always)]

@@ -2,34 +2,40 @@
 //!
 //! # Safety
 //!
-//! A mover copies, for each of `count` records, exactly its widths at the offsets that the two sides give. Its caller
-//! vouches for those bytes, and for `count` entries in the list of a side that is listed.
+//! A mover copies, for each of `count` records, exactly its widths at the given offsets. Its caller vouches for those
+//! bytes, and gives a side that is listed a list of `count` entries.
 #![expect(unsafe_code)]
 
-use crate::copy::{copy_fixed, copy_raw};
+use crate::copy::{copy_fixed, copy_raw, keep_loop_as_written};
 
 /// The most moves in one loop: their eight offsets still fit in registers.
 pub(super) const MOVES: usize = 4;
 
-/// The records that a mover reads or writes: record `i` lies at `base + i * stride`, or at `base + list[i]`.
-#[derive(Clone, Copy)]
-pub(super) struct Side<'a> {
-    pub(super) base: *mut u8,
-    pub(super) stride: isize,
-    pub(super) list: &'a [isize],
-    pub(super) offsets: &'a [isize; MOVES],
+/// Where each move starts, in a record of the target and of the source.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Moves {
+    pub(super) to: [isize; MOVES],
+    pub(super) from: [isize; MOVES],
+    /// The length of a long block, which is the only move of its loop.
+    pub(super) len: usize,
 }
 
-impl Side<'_> {
+/// How one side's records follow each other. It is one word, so that all of a mover's arguments travel in registers.
+#[derive(Clone, Copy)]
+pub(super) union Step {
+    pub(super) stride: isize,
+    pub(super) list: *const isize,
+}
+
+impl Step {
     #[inline(always)]
-    unsafe fn record<const LISTED: bool>(&self, i: usize) -> *mut u8 {
-        // SAFETY: a listed side has an entry for each record.
-        let place = if LISTED { unsafe { *self.list.get_unchecked(i) } } else { self.stride.wrapping_mul(i as isize) };
-        self.base.wrapping_offset(place)
+    unsafe fn record<const LISTED: bool>(self, base: *mut u8, i: usize) -> *mut u8 {
+        // SAFETY: the mover's kind says which field is set, and a list has an entry for each record.
+        base.wrapping_offset(unsafe { if LISTED { *self.list.add(i) } else { self.stride.wrapping_mul(i as isize) } })
     }
 }
 
-type Mover = unsafe fn(to: &Side<'_>, from: &Side<'_>, count: usize, len: usize);
+type Mover = unsafe fn(moves: &Moves, to: *mut u8, to_step: Step, from: *mut u8, from_step: Step, count: usize);
 
 #[derive(Debug)]
 pub(super) struct Movers {
@@ -49,32 +55,44 @@ unsafe fn fixed<
     const C: usize,
     const D: usize,
 >(
-    to: &Side<'_>,
-    from: &Side<'_>,
+    moves: &Moves,
+    to: *mut u8,
+    to_step: Step,
+    from: *mut u8,
+    from_step: Step,
     count: usize,
-    _: usize,
 ) {
-    // Local copies, since the compiler cannot tell that the stores below leave the originals alone.
-    let (to, from, to_at, from_at) = (*to, *from, *to.offsets, *from.offsets);
+    // Counting from the first move leaves two more registers.
+    let (to, from) = (to.wrapping_offset(moves.to[0]), from.wrapping_offset(moves.from[0]));
+    let [to_at, from_at] = [moves.to, moves.from].map(|offsets| offsets.map(|at| at.wrapping_sub(offsets[0])));
     for i in 0..count {
         // SAFETY: the caller's promise.
         unsafe {
-            let (to, from) = (to.record::<TO_LIST>(i), from.record::<FROM_LIST>(i));
-            copy_fixed::<A>(to.wrapping_offset(to_at[0]), from.wrapping_offset(from_at[0]));
+            let (to, from) = (to_step.record::<TO_LIST>(to, i), from_step.record::<FROM_LIST>(from, i));
+            copy_fixed::<A>(to, from);
             copy_fixed::<B>(to.wrapping_offset(to_at[1]), from.wrapping_offset(from_at[1]));
             copy_fixed::<C>(to.wrapping_offset(to_at[2]), from.wrapping_offset(from_at[2]));
             copy_fixed::<D>(to.wrapping_offset(to_at[3]), from.wrapping_offset(from_at[3]));
         }
+        if B > 0 {
+            // Unrolled, the offsets no longer fit in registers.
+            keep_loop_as_written();
+        }
     }
 }
 
-unsafe fn long<const TO_LIST: bool, const FROM_LIST: bool>(to: &Side<'_>, from: &Side<'_>, count: usize, len: usize) {
+unsafe fn long<const TO_LIST: bool, const FROM_LIST: bool>(
+    moves: &Moves,
+    to: *mut u8,
+    to_step: Step,
+    from: *mut u8,
+    from_step: Step,
+    count: usize,
+) {
+    let (to, from) = (to.wrapping_offset(moves.to[0]), from.wrapping_offset(moves.from[0]));
     for i in 0..count {
         // SAFETY: the caller's promise.
-        unsafe {
-            let target = to.record::<TO_LIST>(i).wrapping_offset(to.offsets[0]);
-            copy_raw(target, from.record::<FROM_LIST>(i).wrapping_offset(from.offsets[0]), len);
-        }
+        unsafe { copy_raw(to_step.record::<TO_LIST>(to, i), from_step.record::<FROM_LIST>(from, i), moves.len) };
     }
 }
 

@@ -6,10 +6,10 @@
 //! and the rest is copied block by block, so no byte outside the range is read or written on either side.
 #![expect(unsafe_code)]
 
-use super::Layout;
-use super::movers::Side;
-use super::plan::Plan;
-use super::runs::{Run, Runs, Spacing};
+use super::movers::Step;
+use super::plan::{Pass, Plan};
+use super::runs::{Grid, Run, Spacing, Suspended, Walk};
+use super::{Layout, Node, Piece};
 use crate::copy::copy_raw;
 
 impl Layout {
@@ -28,13 +28,29 @@ impl Layout {
     }
 
     unsafe fn transfer<const PACK: bool>(&self, address: *mut u8, offset: usize, mut packed: *mut u8, len: usize) {
-        for run in Runs::new(self, offset, len) {
-            // SAFETY: the runs divide the range, in order.
+        let (mut walk, mut suspended) = (Walk::new(self, offset, len), Suspended::new());
+        loop {
+            // SAFETY: the grids and runs divide the range, in order.
             unsafe {
+                if let Some(grid) = walk.take_grid() {
+                    transfer_grid::<PACK>(&grid, address.wrapping_offset(grid.base), packed);
+                    packed = packed.add(grid.rows * grid.row_size);
+                }
+                let Some(run) = walk.next(&mut suspended) else { break };
                 transfer_run::<PACK>(&run, address.wrapping_offset(run.base), packed);
                 packed = packed.add(run.len);
             }
         }
+    }
+}
+
+#[inline(never)]
+unsafe fn transfer_grid<const PACK: bool>(grid: &Grid<'_>, mut user: *mut u8, mut packed: *mut u8) {
+    let (user_step, packed_step) = (Step { stride: grid.record_stride }, Step { stride: grid.record_size as isize });
+    for _ in 0..grid.rows {
+        // SAFETY: the grid lies inside the range.
+        unsafe { apply::<PACK>(grid.pass, false, (user, user_step), (packed, packed_step), grid.records) };
+        (user, packed) = (user.wrapping_offset(grid.row_stride), packed.wrapping_add(grid.row_size));
     }
 }
 
@@ -56,7 +72,7 @@ unsafe fn transfer_run<const PACK: bool>(run: &Run<'_>, user: *mut u8, packed: *
             } else {
                 let len = left.min(size - skip);
                 let element = user.wrapping_offset(run.spacing.place(index));
-                transfer_blocks::<PACK>(run, element, skip, packed.add(done), len);
+                transfer_blocks::<PACK>(run.node, run.blocks, element, skip, packed.add(done), len);
                 (index, skip, done) = (index + 1, 0, done + len);
             }
         }
@@ -65,14 +81,15 @@ unsafe fn transfer_run<const PACK: bool>(run: &Run<'_>, user: *mut u8, packed: *
 
 /// Moves `len` bytes of one list of blocks, from its packed byte `offset` on.
 unsafe fn transfer_blocks<const PACK: bool>(
-    run: &Run<'_>,
+    node: &Node,
+    blocks: &[Piece],
     element: *mut u8,
     offset: usize,
     mut packed: *mut u8,
     mut len: usize,
 ) {
-    let (first, mut skip) = run.node.locate(offset);
-    for block in &run.blocks[first..] {
+    let (first, mut skip) = node.locate(offset);
+    for block in &blocks[first..] {
         let user = element.wrapping_offset(block.displacement).wrapping_add(skip);
         let taken = len.min(block.len - skip);
         let (to, from) = if PACK { (packed, user) } else { (user, packed) };
@@ -99,27 +116,34 @@ unsafe fn transfer_records<const PACK: bool>(
     let mut done = 0;
     while done < count {
         let tile = plan.tile.min(count - done);
-        let (base, stride, list) = match run.spacing {
-            Spacing::Strided(stride) => (user.wrapping_offset(run.spacing.place(first + done)), stride, &[][..]),
-            Spacing::Listed(list) => (user, 0, &list[first + done..][..tile]),
+        let packed = (packed.wrapping_add(done * size), Step { stride: size as isize });
+        let user = match run.spacing {
+            Spacing::Strided(stride) => (user.wrapping_offset(run.spacing.place(first + done)), Step { stride }),
+            Spacing::Listed(list) => (user, Step { list: list[first + done..][..tile].as_ptr() }),
         };
         for pass in &plan.passes {
-            let user = Side { base, stride, list, offsets: &pass.user };
-            let packed = Side {
-                base: packed.wrapping_add(done * size),
-                stride: size as isize,
-                list: &[],
-                offsets: &pass.packed,
-            };
-            let mover = match run.spacing {
-                Spacing::Strided(_) => pass.movers.strided,
-                Spacing::Listed(_) if PACK => pass.movers.gather,
-                Spacing::Listed(_) => pass.movers.scatter,
-            };
-            let (to, from) = if PACK { (&packed, &user) } else { (&user, &packed) };
-            // SAFETY: a pass moves bytes inside the record's blocks, and these records are inside the range.
-            unsafe { mover(to, from, tile, pass.len) };
+            // SAFETY: these records are inside the range.
+            unsafe { apply::<PACK>(pass, matches!(run.spacing, Spacing::Listed(_)), user, packed, tile) };
         }
         done += tile;
     }
+}
+
+/// Runs one pass over `count` records. `listed` says which kind of step the user's side has.
+#[inline(always)]
+unsafe fn apply<const PACK: bool>(
+    pass: &Pass,
+    listed: bool,
+    user: (*mut u8, Step),
+    packed: (*mut u8, Step),
+    count: usize,
+) {
+    let (moves, with_list, to, from) = if PACK {
+        (&pass.packing, pass.movers.gather, packed, user)
+    } else {
+        (&pass.unpacking, pass.movers.scatter, user, packed)
+    };
+    let mover = if listed { with_list } else { pass.movers.strided };
+    // SAFETY: a pass moves only bytes inside the blocks of the records.
+    unsafe { mover(moves, to.0, to.1, from.0, from.1, count) }
 }

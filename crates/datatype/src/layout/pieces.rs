@@ -1,24 +1,23 @@
 //! The contiguous pieces of a packed range, for file views and one-sided targets.
 
-use super::runs::{Run, Runs};
+use super::runs::{Run, Suspended, Walk};
 use super::{Layout, Piece};
 
 impl Layout {
     /// The pieces that hold `len` packed bytes from `offset` on, in packed order. Pieces that touch are merged.
-    ///
-    /// # Panics
-    /// If the layout has size 0 and `len` is not 0.
+    /// A layout of size 0 has none.
     pub fn pieces(&self, offset: usize, len: usize) -> Pieces<'_> {
         let whole = self.contiguous_start(offset.saturating_add(len)).filter(|_| len > 0);
         let pending = whole.map(|start| Piece { displacement: start.wrapping_add_unsigned(offset), len });
-        let runs = Runs::new(self, offset, if pending.is_some() { 0 } else { len });
-        Pieces { runs, current: None, pending }
+        let walk = Walk::new(self, offset, if pending.is_some() { 0 } else { len });
+        Pieces { walk, suspended: Suspended::new(), current: None, pending }
     }
 }
 
 /// See [`Layout::pieces`].
 pub struct Pieces<'a> {
-    runs: Runs<'a>,
+    walk: Walk<'a>,
+    suspended: Suspended<'a>,
     /// The rest of a run, whose `skip` counts from the start of the block with this index.
     current: Option<(Run<'a>, usize)>,
     /// A piece that the next block may extend.
@@ -28,7 +27,7 @@ pub struct Pieces<'a> {
 impl Pieces<'_> {
     fn next_block(&mut self) -> Option<Piece> {
         if self.current.is_none_or(|(run, _)| run.len == 0) {
-            let run = self.runs.next()?;
+            let run = self.walk.next(&mut self.suspended)?;
             let (index, skip) = run.node.locate(run.skip);
             self.current = Some((Run { skip, ..run }, index));
         }

@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 
 use super::Piece;
-use super::movers::{self, MOVES, Movers};
+use super::movers::{self, MOVES, Movers, Moves};
 use crate::copy::INLINE_LIMIT;
 
 const WIDEST_MOVE: usize = 16;
@@ -25,11 +25,8 @@ pub(super) struct Plan {
 #[derive(Debug)]
 pub(super) struct Pass {
     pub(super) movers: &'static Movers,
-    /// Where each move starts, in the record and in its packed form.
-    pub(super) user: [isize; MOVES],
-    pub(super) packed: [isize; MOVES],
-    /// The length of a long block, which has a pass to itself.
-    pub(super) len: usize,
+    pub(super) packing: Moves,
+    pub(super) unpacking: Moves,
 }
 
 struct Move {
@@ -69,11 +66,15 @@ impl Plan {
 
 impl Pass {
     fn new(movers: &'static Movers, moves: &[Move]) -> Self {
-        let mut pass = Self { movers, user: [0; MOVES], packed: [0; MOVES], len: moves[0].width };
+        let (mut user, mut packed, len) = ([0; MOVES], [0; MOVES], moves[0].width);
         for (i, step) in moves.iter().enumerate() {
-            (pass.user[i], pass.packed[i]) = (step.user, step.packed);
+            (user[i], packed[i]) = (step.user, step.packed);
         }
-        pass
+        Self {
+            movers,
+            packing: Moves { to: packed, from: user, len },
+            unpacking: Moves { to: user, from: packed, len },
+        }
     }
 }
 

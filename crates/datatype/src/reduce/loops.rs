@@ -6,7 +6,7 @@
 //! unaligned accesses. The output may be one of the inputs, since each element is read before it is written.
 
 use super::rules::Rule;
-use crate::copy::copy_raw;
+use crate::copy::{copy_raw, keep_loop_as_written};
 
 /// Computes `out = left op right` over `len` bytes.
 pub(super) type Routine = unsafe extern "C" fn(out: *mut u8, left: *const u8, right: *const u8, len: usize);
@@ -36,8 +36,14 @@ unsafe fn chunks<T: Copy, R: Rule<T>>(out: *mut u8, left: *const u8, right: *con
             elements::<T, R>(result.as_mut_ptr(), left.add(at), right.add(at), CHUNK);
             out.add(at).cast::<[u8; CHUNK]>().write(result);
             at += CHUNK;
+            // Or the compiler vectorises across chunks too, with a shuffle for every element.
+            keep_loop_as_written();
         }
-        elements::<T, R>(out.add(at), left.add(at), right.add(at), len % CHUNK);
+        while len - at >= size_of::<T>() {
+            elements::<T, R>(out.add(at), left.add(at), right.add(at), size_of::<T>());
+            at += size_of::<T>();
+            keep_loop_as_written();
+        }
     }
 }
 

@@ -96,6 +96,23 @@ fn records_of_every_shape_move_exactly_their_bytes() {
 }
 
 #[test]
+fn the_face_of_a_cube_moves_in_ranges_that_split_its_rows() {
+    let face = Datatype::subarray(&[22; 3], &[20, 20, 2], &[1; 3], Order::C, named(Int)).unwrap();
+    let places = (1..21).flat_map(|i| (1..21).flat_map(move |j| (4..12).map(move |byte| 88 * (22 * i + j) + byte)));
+    let mut source = Memory::new(1, &face, 1);
+    for range in [7, 160, 333, 1000, face.size()] {
+        let (mut target, mut packed) = (Memory::new(1, &face, 2), vec![0; face.size()]);
+        let mut expected = target.clone();
+        places.clone().for_each(|at| *expected.at(at) = *source.at(at));
+        for (i, bytes) in packed.chunks_mut(range).enumerate() {
+            source.view(1, &face, |data| data.buffer().pack(i * range, bytes));
+            target.view(1, &face, |data| data.buffer().unpack(i * range, bytes));
+        }
+        assert!(target == expected && places.clone().map(|at| *source.at(at)).eq(packed), "ranges of {range}");
+    }
+}
+
+#[test]
 #[should_panic(expected = "5 bytes at offset 4 are not inside a buffer of 8 bytes")]
 fn a_range_past_the_end_is_refused() {
     view_all(&mut [0; 8], named(Int), |data| data.buffer().pack(4, &mut [0; 5]));
