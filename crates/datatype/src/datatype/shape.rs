@@ -104,7 +104,8 @@ impl Shape {
     pub(super) fn of(contents: &Contents) -> Result<Self> {
         let mut shape = Measure.compose(contents)?;
         let extent = shape.checked_extent()?;
-        if matches!(contents, Contents::Struct { .. }) && shape.upper.cause == Cause::Data && extent > 0 {
+        // The standard's epsilon: an extent that no marker ends is padded as a C struct's is.
+        if shape.upper.cause == Cause::Data && extent > 0 {
             let padding = (-extent).rem_euclid(shape.alignment as isize);
             shape.upper = shape.upper.shifted(padding)?;
             shape.checked_extent()?;

@@ -39,7 +39,8 @@ fn two_elements_of_a_predefined_type_are_contiguous_unless_it_is_padded() {
 }
 
 #[test]
-fn structs_are_padded_unless_a_marker_ends_them() {
+fn extents_are_padded_unless_a_marker_ends_them() {
+    assert_eq!(bounds(&Datatype::hvector(2, 1, 5, named(Int)).unwrap()), (0, 12));
     assert_eq!(bounds(&structure(&[(0, named(Double)), (8, named(Char))])), (0, 16));
     assert_eq!(bounds(&structure(&[(0, named(CFloatComplex)), (8, named(Char))])), (0, 12));
     assert_eq!(bounds(&structure(&[(0, named(Double)), (9, named(Ub))])), (0, 9));

@@ -13,7 +13,7 @@ pub struct TypeMap {
     pub entries: Vec<(isize, Named)>,
     lower_markers: Vec<isize>,
     upper_markers: Vec<isize>,
-    /// Where data ends, with the padding of the structs that hold it.
+    /// Where data ends, with the padding of the types that hold it.
     ends: Vec<isize>,
 }
 
@@ -59,7 +59,7 @@ impl TypeMap {
     fn blocks(&self, blocks: impl Iterator<Item = (isize, usize)>) -> Self {
         let mut map = Self::default();
         blocks.for_each(|(displacement, len)| map.append(displacement, len, self));
-        map
+        map.padded()
     }
 
     fn padded(mut self) -> Self {
