@@ -1,1 +1,84 @@
 //! Moving bytes between processes.
+//!
+//! A [`Transport`] carries active messages, in order for each pair of processes, and describes itself
+//! through [`Capabilities`]. It knows nothing of MPI: a [`Header`] is three words that the engine defines.
+
+mod capabilities;
+#[cfg(all(test, not(loom)))]
+mod conformance;
+mod doorbell;
+mod fence;
+#[cfg(not(loom))]
+mod loopback;
+pub mod shm;
+#[cfg(all(any(test, feature = "sim"), not(loom)))]
+pub mod sim;
+mod sync;
+
+pub use capabilities::{Capabilities, Description, DeviceKind};
+pub use doorbell::{Doorbell, Ticket};
+pub use fence::Fence;
+#[cfg(not(loom))]
+pub use loopback::Loopback;
+
+/// A process, as the engine numbers it.
+pub type Peer = u32;
+
+/// What travels with every message, whatever its payload.
+pub type Header = [u64; 3];
+
+/// One transport's way to one peer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link(u32);
+
+/// A transport's answer to a send.
+#[must_use]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sent {
+    /// The transport holds the message, and will deliver it with no further call on this side.
+    Done,
+    /// There is no room now. Nothing was sent, and the payload was not asked for.
+    Busy,
+}
+
+/// Whether a poll should go on after a delivery.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// Deliver whatever else has arrived.
+    More,
+    /// A caller is waiting for this very message: return now.
+    Enough,
+}
+
+/// Where a transport delivers what has arrived.
+pub trait Sink {
+    /// Takes one message. The payload is the transport's own memory, lent for this call.
+    fn deliver(&mut self, from: Peer, header: &Header, payload: &[u8]) -> Flow;
+}
+
+/// One lane's endpoint on one kind of device.
+pub trait Transport {
+    /// What this transport can do, and at what cost.
+    fn capabilities(&self) -> Capabilities;
+
+    /// Whether [`connect`](Self::connect) may be called for this peer.
+    fn reaches(&self, peer: Peer) -> bool;
+
+    /// Opens the way to a peer, once. It needs nothing from the peer.
+    fn connect(&mut self, peer: Peer) -> Link;
+
+    /// Sends a message whose `len` bytes of payload `fill` writes straight into the transport's memory.
+    /// `len` is at most [`Capabilities::max_payload`].
+    fn send(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent;
+
+    /// Delivers a bounded number of the messages that have arrived, and says whether there were any.
+    fn poll(&mut self, sink: &mut impl Sink) -> bool;
+
+    /// Reads the peer's memory at `address`, with no help from the peer.
+    ///
+    /// False means that the system does not allow it: `into` then holds anything, and the data must come by messages.
+    #[must_use]
+    fn get(&mut self, _link: Link, _address: u64, _into: &mut [u8]) -> bool {
+        false
+    }
+}

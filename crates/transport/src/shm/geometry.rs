@@ -1,0 +1,95 @@
+//! Where everything is in a host's segment. Every process works this out alike, from the number of ranks.
+//!
+//! ```text
+//! host flags | a seat for each rank | signal words, by lane and receiver | panels | mailboxes, by lane, receiver, sender
+//! ```
+
+use super::panel;
+use super::ring::{Ring, Slot};
+
+/// The space given to each word that has a writer of its own.
+pub const STRIDE: usize = 128;
+const PAGE: usize = 4096;
+
+/// The panels that each rank owns, which is how many of its communicators can work through shared memory at once.
+pub const PANELS_PER_RANK: usize = 32;
+
+/// The bytes of one lane's mailboxes to one rank, which its senders divide.
+const MAILBOX_BUDGET: usize = 4 << 20;
+const LARGEST_RING: usize = 256 << 10;
+const SMALLEST_RING: usize = 4 << 10;
+const BYTES_PER_SLOT: usize = 512;
+const FEWEST_SLOTS: usize = 32;
+
+/// Long enough to spread the cost of a slot, and short enough that both cores soon copy at once.
+const LONGEST_PAYLOAD: usize = 8 << 10;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub ranks: usize,
+    pub lanes: usize,
+    pub slot_count: u32,
+    pub byte_count: u32,
+}
+
+impl Geometry {
+    /// Within a mailbox: the credit, the "watched" mark, the slots, and then the bytes.
+    pub const WATCHED: usize = STRIDE;
+    pub const SLOTS: usize = 2 * STRIDE;
+
+    pub fn new(ranks: u32, lanes: usize) -> Self {
+        let share = (MAILBOX_BUDGET / ranks as usize).clamp(SMALLEST_RING, LARGEST_RING);
+        let bytes = 1usize << share.ilog2();
+        let slots = (bytes / BYTES_PER_SLOT).max(FEWEST_SLOTS);
+        Self { ranks: ranks as usize, lanes, slot_count: slots as u32, byte_count: bytes as u32 }
+    }
+
+    pub fn max_payload(&self) -> usize {
+        Ring::max_payload(self.byte_count).min(LONGEST_PAYLOAD)
+    }
+
+    pub fn signal_words(&self) -> usize {
+        self.ranks.div_ceil(64)
+    }
+
+    pub fn seat(&self, rank: usize) -> usize {
+        (1 + rank) * STRIDE
+    }
+
+    pub fn signals(&self, lane: usize, receiver: usize) -> usize {
+        self.seat(self.ranks) + (lane * self.ranks + receiver) * (self.signal_words() * 8).next_multiple_of(STRIDE)
+    }
+
+    pub fn panel(&self, rank: usize, id: usize) -> usize {
+        self.signals(self.lanes, 0).next_multiple_of(PAGE) + (rank * PANELS_PER_RANK + id) * panel::SIZE
+    }
+
+    pub fn mailbox(&self, lane: usize, receiver: usize, sender: usize) -> usize {
+        let size = self.ring_bytes() + self.byte_count as usize;
+        self.panel(self.ranks, 0) + ((lane * self.ranks + receiver) * self.ranks + sender) * size
+    }
+
+    /// The offset of the bytes within a mailbox.
+    pub fn ring_bytes(&self) -> usize {
+        Self::SLOTS + self.slot_count as usize * size_of::<Slot>()
+    }
+
+    pub fn size(&self) -> usize {
+        self.mailbox(self.lanes, 0, 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mailboxes_shrink_as_ranks_grow() {
+        for ranks in 1..=1024 {
+            let geometry = Geometry::new(ranks, 1);
+            assert!(geometry.byte_count as usize * ranks as usize <= MAILBOX_BUDGET, "{ranks} ranks");
+            assert_eq!(geometry.mailbox(0, 0, 1) % STRIDE, 0);
+        }
+        assert_eq!(Geometry::new(2, 1).byte_count as usize, LARGEST_RING);
+    }
+}

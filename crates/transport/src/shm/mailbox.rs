@@ -1,0 +1,135 @@
+//! A [ring](super::ring) with the signals around it: how the receiver learns that it should look, and how both sides
+//! are woken.
+//!
+//! A receiver polls only a few mailboxes directly, and marks those as *watched*. The sender of any other sets its bit
+//! in the receiver's signal words, so the cost of a poll does not grow with the number of idle peers. To stop
+//! watching, the receiver clears the mark, runs a heavy fence and drains the ring once more.
+//!
+//! # Safety argument
+//!
+//! A [`Mailbox`] points at atomics in memory that its maker keeps mapped for as long as the ends live.
+#![expect(unsafe_code)]
+
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+
+use super::ring::{Consumer, Producer, Ring};
+use crate::sync::{AtomicU32, AtomicU64, fence};
+use crate::{Doorbell, Fence, Flow, Header, Peer, Sent, Sink};
+
+/// A reference into the shared segment.
+pub struct Shared<T>(pub NonNull<T>);
+
+// SAFETY: it acts as a `&T`.
+unsafe impl<T: Sync> Send for Shared<T> {}
+
+impl<T> Shared<T> {
+    #[inline(always)]
+    fn get(&self) -> &T {
+        // SAFETY: the promise made to `Outbox::new` or `Inbox::new`.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+/// Where the parts of one mailbox are.
+pub struct Mailbox {
+    pub ring: Ring,
+    /// Written by the receiver alone.
+    pub watched: Shared<AtomicU32>,
+    /// The receiver's signal word for this sender. Senders set bits, and the receiver clears them.
+    pub signal: Shared<AtomicU64>,
+    pub signal_bit: u64,
+    pub sender_bell: Shared<Doorbell>,
+    pub receiver_bell: Shared<Doorbell>,
+    pub fence: Fence,
+}
+
+/// The sender's end.
+pub struct Outbox {
+    producer: Producer,
+    watched: Shared<AtomicU32>,
+    signal: Shared<AtomicU64>,
+    signal_bit: u64,
+    bell: Shared<Doorbell>,
+    fence: Fence,
+}
+
+impl Outbox {
+    /// # Safety
+    /// The mailbox starts zeroed, outlives this end, and has no other sender.
+    pub unsafe fn new(mailbox: Mailbox) -> Self {
+        let Mailbox { ring, watched, signal, signal_bit, receiver_bell: bell, fence, .. } = mailbox;
+        // SAFETY: the caller's promise.
+        Self { producer: unsafe { Producer::new(ring) }, watched, signal, signal_bit, bell, fence }
+    }
+
+    #[inline(always)]
+    pub fn send(&mut self, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
+        if !self.producer.push(header, len, fill) {
+            return Sent::Busy;
+        }
+        self.fence.light();
+        if self.watched.get().load(Relaxed) == 0 {
+            self.signal();
+        }
+        self.bell.get().ring();
+        Sent::Done
+    }
+
+    #[cold]
+    fn signal(&self) {
+        self.signal.get().fetch_or(self.signal_bit, Release);
+        fence(SeqCst);
+    }
+}
+
+/// The receiver's end.
+pub struct Inbox {
+    consumer: Consumer,
+    pub from: Peer,
+    /// Whether anything has come since the owner last cleared this.
+    pub lively: bool,
+    limit: u32,
+    watched: Shared<AtomicU32>,
+    bell: Shared<Doorbell>,
+    fence: Fence,
+}
+
+impl Inbox {
+    /// # Safety
+    /// The mailbox outlives this end, and never had another receiver.
+    pub unsafe fn new(mailbox: Mailbox, from: Peer) -> Self {
+        let Mailbox { ring, watched, sender_bell: bell, fence, .. } = mailbox;
+        // SAFETY: the caller's promise.
+        let consumer = unsafe { Consumer::new(ring) };
+        Self { consumer, from, lively: false, limit: ring.slot_count, watched, bell, fence }
+    }
+
+    pub fn set_watched(&self, watched: bool) {
+        self.watched.get().store(watched.into(), Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn is_ready(&self) -> bool {
+        self.consumer.is_ready()
+    }
+
+    /// Delivers what was waiting at the start, or less if the sink has had enough.
+    #[inline(always)]
+    pub fn drain(&mut self, sink: &mut impl Sink) -> Flow {
+        self.lively = true;
+        for _ in 0..self.limit {
+            let Some(flow) = self.consumer.pop(|header, payload| sink.deliver(self.from, header, payload)) else {
+                break;
+            };
+            if self.consumer.return_credit() {
+                self.fence.light();
+                self.bell.get().ring();
+            }
+            if flow == Flow::Enough {
+                return flow;
+            }
+        }
+        Flow::More
+    }
+}

@@ -1,0 +1,202 @@
+//! A queue of messages from one process to another.
+//!
+//! Each message takes one slot: a cache line with the flag, the header and a short payload, which is the line that
+//! the receiver polls. A longer payload goes to a ring of bytes beside the slots, so that a slot never holds old data
+//! that could pass for a flag. The receiver returns credit in batches.
+//!
+//! # Safety argument
+//!
+//! A slot and its bytes belong to the producer until it stores the slot's stamp (release), then to the consumer, from
+//! when it loads that stamp (acquire) until it stores a credit that covers them (release), which the producer loads
+//! (acquire) before it writes there again. Each [`Ring`] has one producer and one consumer.
+#![expect(unsafe_code)]
+
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use crate::Header;
+use crate::sync::{AtomicU32, AtomicU64, Bytes, Cell, LINE};
+
+/// The longest payload that shares the slot's line.
+pub const INLINE: usize = 32;
+
+/// Credit goes back each time that this fraction of the slots, or of the bytes, has been consumed.
+const CREDIT_BATCHES: u32 = 8;
+
+/// Written by the producer alone.
+#[repr(C, align(64))]
+#[derive(Default)]
+pub struct Slot {
+    /// How many messages the ring had carried, this one included.
+    stamp: AtomicU32,
+    body: Cell<Body>,
+}
+
+#[repr(C, packed(4))]
+#[derive(Default)]
+struct Body {
+    len: u32,
+    header: Header,
+    inline: [u8; INLINE],
+}
+
+#[cfg(not(loom))]
+const _: () = assert!(size_of::<Slot>() == LINE);
+
+/// Where a ring's parts are. Both sizes are powers of two.
+#[derive(Clone, Copy)]
+pub struct Ring {
+    /// The consumer's [`Position`], written by the consumer alone.
+    pub credit: NonNull<AtomicU64>,
+    pub slots: NonNull<Slot>,
+    pub slot_count: u32,
+    pub bytes: Bytes,
+    pub byte_count: u32,
+}
+
+// SAFETY: it only points at memory that is shared already.
+unsafe impl Send for Ring {}
+
+impl Ring {
+    /// A payload may be this long, so that it fits beside the padding before it and the credit not yet returned.
+    pub const fn max_payload(byte_count: u32) -> usize {
+        byte_count as usize / 4
+    }
+
+    #[inline(always)]
+    fn slot(&self, sequence: u32) -> &Slot {
+        // SAFETY: the index is masked, and the ends' makers keep the memory mapped.
+        unsafe { self.slots.add((sequence & (self.slot_count - 1)) as usize).as_ref() }
+    }
+
+    fn credit(&self) -> &AtomicU64 {
+        // SAFETY: the ends' makers keep the memory mapped.
+        unsafe { self.credit.as_ref() }
+    }
+
+    /// The offset of a payload that follows `used` bytes, and the bytes used after it. It never wraps around the end.
+    #[inline(always)]
+    fn place(&self, used: u32, len: usize) -> (usize, u32) {
+        assert!(len <= Self::max_payload(self.byte_count));
+        let span = len.next_multiple_of(LINE) as u32;
+        let offset = used & (self.byte_count - 1);
+        let rest = self.byte_count - offset;
+        if span <= rest { (offset as usize, used.wrapping_add(span)) } else { (0, used.wrapping_add(rest + span)) }
+    }
+}
+
+/// How much has gone through a ring. Both counts wrap.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    slots: u32,
+    bytes: u32,
+}
+
+/// The sending end.
+pub struct Producer {
+    ring: Ring,
+    sent: Position,
+    /// The last credit seen. The shared word is read only when this is not enough.
+    freed: Position,
+}
+
+impl Producer {
+    /// # Safety
+    /// The ring is zeroed, outlives this end, and has no other producer.
+    pub unsafe fn new(ring: Ring) -> Self {
+        Self { ring, sent: Position::default(), freed: Position::default() }
+    }
+
+    /// Adds a message, unless there is no room.
+    #[inline(always)]
+    pub fn push(&mut self, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
+        let (offset, bytes) = if len <= INLINE { (0, self.sent.bytes) } else { self.ring.place(self.sent.bytes, len) };
+        let next = Position { slots: self.sent.slots.wrapping_add(1), bytes };
+        if !self.fits(next) && !self.fits_with_new_credit(next) {
+            return false;
+        }
+        let slot = self.ring.slot(self.sent.slots);
+        slot.body.with_mut(|body| {
+            // SAFETY: the credit covers this slot's last use.
+            let body = unsafe { &mut *body };
+            fill(match body.inline.get_mut(..len) {
+                Some(inline) => inline,
+                // SAFETY: `place` keeps the range inside the ring, and the credit covers its last use.
+                None => unsafe { self.ring.bytes.write(offset..offset + len) },
+            });
+            body.len = len as u32;
+            body.header = header;
+        });
+        slot.stamp.store(next.slots, Release);
+        self.sent = next;
+        true
+    }
+
+    #[inline(always)]
+    fn fits(&self, next: Position) -> bool {
+        next.slots.wrapping_sub(self.freed.slots) <= self.ring.slot_count
+            && next.bytes.wrapping_sub(self.freed.bytes) <= self.ring.byte_count
+    }
+
+    #[cold]
+    fn fits_with_new_credit(&mut self, next: Position) -> bool {
+        let credit = self.ring.credit().load(Acquire);
+        self.freed = Position { slots: credit as u32, bytes: (credit >> 32) as u32 };
+        self.fits(next)
+    }
+}
+
+/// The receiving end.
+pub struct Consumer {
+    ring: Ring,
+    taken: Position,
+    returned: Position,
+}
+
+impl Consumer {
+    /// # Safety
+    /// The ring outlives this end, and never had another consumer.
+    pub unsafe fn new(ring: Ring) -> Self {
+        Self { ring, taken: Position::default(), returned: Position::default() }
+    }
+
+    /// Whether a message is waiting.
+    #[inline(always)]
+    pub fn is_ready(&self) -> bool {
+        self.ring.slot(self.taken.slots).stamp.load(Acquire) == self.taken.slots.wrapping_add(1)
+    }
+
+    /// Lends the oldest message to `read`, and removes it.
+    #[inline(always)]
+    pub fn pop<R>(&mut self, read: impl FnOnce(&Header, &[u8]) -> R) -> Option<R> {
+        if !self.is_ready() {
+            return None;
+        }
+        let result = self.ring.slot(self.taken.slots).body.with(|body| {
+            // SAFETY: the stamp gave us the slot.
+            let body = unsafe { &*body };
+            let (header, len) = (body.header, body.len as usize);
+            let payload = body.inline.get(..len).unwrap_or_else(|| {
+                let offset;
+                (offset, self.taken.bytes) = self.ring.place(self.taken.bytes, len);
+                // SAFETY: `place` keeps the range inside the ring, and the stamp gave us these bytes too.
+                unsafe { self.ring.bytes.read(offset..offset + len) }
+            });
+            read(&header, payload)
+        });
+        self.taken.slots = self.taken.slots.wrapping_add(1);
+        Some(result)
+    }
+
+    /// Gives consumed room back if a batch has built up, and says so. A drained ring has room for any message.
+    #[inline(always)]
+    pub fn return_credit(&mut self) -> bool {
+        let due = self.taken.slots.wrapping_sub(self.returned.slots) > self.ring.slot_count / CREDIT_BATCHES
+            || self.taken.bytes.wrapping_sub(self.returned.bytes) > self.ring.byte_count / CREDIT_BATCHES;
+        if due {
+            self.ring.credit().store(u64::from(self.taken.bytes) << 32 | u64::from(self.taken.slots), Release);
+            self.returned = self.taken;
+        }
+        due
+    }
+}
