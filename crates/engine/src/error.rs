@@ -1,5 +1,7 @@
 //! Errors as values: a class from the standard, and a sentence that names the cause.
 
+use rankwire_datatype::{TypeError, TypeErrorKind};
+
 /// The result of an engine call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -39,6 +41,20 @@ impl Error {
     /// The standard's class for this error.
     pub fn class(&self) -> ErrorClass {
         self.0.class
+    }
+}
+
+impl From<TypeError> for Error {
+    #[cold]
+    fn from(error: TypeError) -> Self {
+        let class = match error.kind() {
+            TypeErrorKind::Type => ErrorClass::Type,
+            TypeErrorKind::Count => ErrorClass::Count,
+            TypeErrorKind::Arg => ErrorClass::Arg,
+            TypeErrorKind::Op => ErrorClass::Op,
+            TypeErrorKind::Truncate => ErrorClass::Truncate,
+        };
+        Self::new(class, error.to_string())
     }
 }
 

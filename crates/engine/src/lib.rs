@@ -1,11 +1,34 @@
 //! The MPI engine: communicators, matching, protocols, progress and collectives.
+//!
+//! It knows no C handle and no ABI constant. Start at [`Engine`] and [`Comm`].
 
+mod comm;
+mod context;
+mod engine;
 mod error;
 pub mod group;
+mod lane;
+mod lock;
+mod matching;
+mod memory;
 mod peer_id;
+mod peers;
+mod progress;
+mod request;
+mod send_buffer;
+#[cfg(any(test, feature = "sim"))]
+pub mod sim;
 pub mod topology;
 
+pub use comm::{Arrival, Comm, Label, Message, SendMode, Transfer};
+pub use context::{Channel, ContextId};
+pub use engine::{Engine, ThreadLevel};
 pub use error::{Error, ErrorClass, Result};
 pub use group::{Group, RankRange, Similarity};
+pub use lane::transports::describe as describe_transports;
 pub use peer_id::PeerId;
+pub use peers::Process;
+pub use rankwire_transport::{Capabilities, Description, DeviceKind};
+pub use request::{Completion, Generalized, Request, RequestState, Source, Status};
+pub use send_buffer::{Attachment, BSEND_OVERHEAD, SendBuffer};
 pub use topology::Topology;

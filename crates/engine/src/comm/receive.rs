@@ -1,0 +1,47 @@
+//! The program's receives. A tag of `None` is any tag.
+
+use std::sync::Arc;
+
+use rankwire_datatype::Buffer;
+
+use super::Comm;
+use crate::matching::{ANY, Key};
+use crate::{Channel, Completion, Request, Result, Source, Status};
+
+impl Comm {
+    /// Waits for a message. `Err` means that the receive did not start.
+    #[inline(always)]
+    pub fn recv(&self, buffer: Buffer, source: Source, tag: Option<u32>) -> Result<Completion> {
+        let Some(pattern) = self.pattern(source, tag)? else { return Ok(Completion::new(Status::FROM_NOBODY)) };
+        let request = self.lane().receive(buffer, pattern, true)?;
+        Ok(self.engine.wait_for_transfer(request))
+    }
+
+    /// Starts a receive.
+    #[inline(always)]
+    pub fn irecv(&self, buffer: Buffer, source: Source, tag: Option<u32>) -> Result<Request> {
+        match self.pattern(source, tag)? {
+            Some(pattern) => self.lane().receive(buffer, pattern, false),
+            None => self.engine.completed(self.context, Ok(Status::FROM_NOBODY)),
+        }
+    }
+
+    /// A persistent receive.
+    pub fn recv_init(self: &Arc<Self>, buffer: Buffer, source: Source, tag: Option<u32>) -> Result<Request> {
+        self.pattern(source, tag)?;
+        let comm = self.clone();
+        self.persistent(move || comm.irecv(buffer.clone(), source, tag))
+    }
+
+    /// What to match, unless the source is nobody.
+    #[inline(always)]
+    pub(super) fn pattern(&self, source: Source, tag: Option<u32>) -> Result<Option<Key>> {
+        let source = match source {
+            Source::Rank(rank) if rank < self.targets.size() => rank,
+            Source::Rank(rank) => return Err(self.no_such_rank("source", rank)),
+            Source::Any => ANY,
+            Source::Null => return Ok(None),
+        };
+        Ok(Some(Key::new(self.context.on(Channel::User), source, tag.unwrap_or(ANY))))
+    }
+}

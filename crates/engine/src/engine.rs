@@ -1,0 +1,270 @@
+//! The engine: one process's lanes, and its place in a job.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::{Arc, Mutex};
+
+use rankwire_bootstrap::{Job, Settings};
+use rankwire_transport::Fence;
+use rankwire_transport::shm::{Host, Panels, Segment};
+
+use crate::context::Mint;
+use crate::lane::transports::Transports;
+use crate::lane::{LANES, Lane, Policy};
+use crate::lock::{Guard, Lock};
+use crate::peers::Peers;
+use crate::progress::{Crowding, ProgressThread};
+use crate::{Comm, ContextId, Error, ErrorClass, Group, PeerId, Process, Result, SendBuffer, fail};
+
+/// How the program's threads will call the engine. Below `Multiple` it takes no locks, and trusts that promise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ThreadLevel {
+    /// There is one thread.
+    Single,
+    /// Only the first thread calls.
+    Funneled,
+    /// One thread calls at a time.
+    Serialized,
+    /// Any thread calls at any time.
+    Multiple,
+}
+
+/// Where a process stands in its job.
+pub(crate) struct Place {
+    pub job: u64,
+    pub size: u32,
+    /// The job's first rank on this host.
+    pub first_on_host: u32,
+    pub host: Host,
+    pub crowded: bool,
+}
+
+/// Everything that the communicators of one process share.
+pub struct Engine {
+    pub(crate) lanes: [Lock<Lane>; LANES],
+    /// The lanes that have had a communicator, a bit each. The others are not polled.
+    pub(crate) active_lanes: AtomicU8,
+    pub(crate) crowding: Crowding,
+    pub(crate) host: Host,
+    pub(crate) panels: Panels,
+    threaded: AtomicBool,
+    /// Whether new communicators take the lanes in turn, which only pays if the program's threads call at once.
+    spread: AtomicBool,
+    job_id: u64,
+    size: u32,
+    first_on_host: u32,
+    peers: Peers,
+    mint: Mint,
+    send_buffer: SendBuffer,
+    progress_thread: Mutex<Option<ProgressThread>>,
+    settings: Settings,
+    job: Option<Job>,
+    /// Advances the other ranks of a simulation, which have no thread of their own.
+    #[cfg(any(test, feature = "sim"))]
+    pub(crate) simulated_others: std::sync::OnceLock<Box<dyn Fn() + Send + Sync>>,
+}
+
+fn cannot_start(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorClass::Other, cause.to_string())
+}
+
+impl Engine {
+    /// Joins this process's job, with the settings in its environment. It waits for no other rank.
+    pub fn start(threads: ThreadLevel) -> Result<Arc<Self>> {
+        let settings = Settings::from_env().map_err(cannot_start)?;
+        let job = Job::join().map_err(cannot_start)?;
+        let (first, ranks) = (job.host_ranks().start, job.host_ranks().len() as u32);
+        let segment = Segment::map(job.host_memory(), ranks, LANES)
+            .map_err(|error| cannot_start(format_args!("cannot map the memory that {ranks} ranks share: {error}")))?;
+        if settings.single_copy && ranks > 1 {
+            job.allow_single_copy();
+        }
+        let crowded = ranks > job.host_cores();
+        // Crowded ranks sleep often, and each sleep would interrupt every core.
+        let host = Host::join(segment, job.rank() - first, if crowded { Fence::default() } else { Fence::register() });
+        let transports = (0..LANES).map(|lane| Transports::open(&settings, &host, PeerId(first), lane));
+        let transports = transports.collect::<Result<Vec<_>>>()?;
+        if let Some(rank) = (0..job.size()).find(|&rank| !transports[0].reaches(PeerId(rank))) {
+            fail!(Other, "no transport in RANKWIRE_TRANSPORTS={} reaches rank {rank}", settings.transports.join(","));
+        }
+        let place = Place { job: job.id(), size: job.size(), first_on_host: first, host, crowded };
+        let engine = Arc::new(Self { job: Some(job), ..Self::new(place, settings, transports) });
+        engine.resume(threads)?;
+        Ok(engine)
+    }
+
+    /// An engine with one set of transports for each lane.
+    pub(crate) fn new(place: Place, settings: Settings, transports: Vec<Transports>) -> Self {
+        let Place { job, size, first_on_host, host, crowded } = place;
+        let policy =
+            Policy { eager_limit: settings.eager_limit, unexpected_budget: settings.unexpected_budget, crowded };
+        // A progress thread would take the lanes' favour away all the time.
+        let fence = if settings.progress_thread { Fence::default() } else { host.fence() };
+        let mut transports = transports.into_iter();
+        let lane = |number| Lane::new(number, transports.next().expect("one for each lane"), policy, host.clone());
+        Self {
+            lanes: std::array::from_fn(lane).map(|lane| Lock::new(lane, fence)),
+            active_lanes: 1.into(),
+            crowding: Crowding::new(crowded),
+            panels: Panels::new(host.clone()),
+            threaded: false.into(),
+            spread: false.into(),
+            job_id: job,
+            size,
+            first_on_host,
+            peers: Peers::new(job, size, &settings.pose_as_hosts),
+            mint: Mint::new(job, first_on_host + host.rank()),
+            send_buffer: SendBuffer::default(),
+            progress_thread: Mutex::default(),
+            host,
+            settings,
+            job: None,
+            #[cfg(any(test, feature = "sim"))]
+            simulated_others: std::sync::OnceLock::new(),
+        }
+    }
+
+    /// Readies the engine for one more user, such as a session, after or before a [`finish`](Self::finish).
+    /// If this raises the thread level, no other thread may be in a call.
+    pub fn resume(self: &Arc<Self>, threads: ThreadLevel) -> Result<()> {
+        if threads == ThreadLevel::Multiple || self.settings.progress_thread {
+            self.threaded.store(true, Relaxed);
+            self.lanes.iter().for_each(Lock::allow_threads);
+        }
+        self.spread.fetch_or(threads == ThreadLevel::Multiple, Relaxed);
+        let mut thread = self.progress_thread.lock().expect("nothing panics under this lock");
+        if self.settings.progress_thread && thread.is_none() {
+            *thread = Some(ProgressThread::start(self.clone())?);
+        }
+        if let Some(job) = &self.job {
+            job.set_finalized(false);
+        }
+        Ok(())
+    }
+
+    /// Sees every transfer through that still can finish, together with the rest of `world`, and then
+    /// [`suspend`](Self::suspend)s.
+    pub fn finish(&self, world: &Arc<Comm>) -> Result<()> {
+        // After the first barrier every message has left; after the second, no rank needs another.
+        for _ in 0..2 {
+            self.settle();
+            let _ = world; // coll: replace this line with the barrier
+        }
+        self.suspend()
+    }
+
+    /// Waits until all that is queued has left, and all that is matched has arrived.
+    pub fn settle(&self) {
+        while self.progress() {}
+        self.wait_until(|| self.active().all(|lane| self.lane(lane).is_quiet()));
+    }
+
+    /// Stops the progress thread, and tells the launcher that this process may now exit.
+    pub fn suspend(&self) -> Result<()> {
+        let thread = self.progress_thread.lock().expect("nothing panics under this lock").take();
+        thread.map_or(Ok(()), |thread| thread.stop(self))?;
+        if let Some(job) = &self.job {
+            job.set_finalized(true);
+        }
+        Ok(())
+    }
+
+    /// Ends the whole job with this status.
+    pub fn abort(&self, code: i32) -> ! {
+        match &self.job {
+            Some(job) => job.abort(code),
+            None => std::process::exit(rankwire_bootstrap::abort_status(code).into()),
+        }
+    }
+
+    /// The communicator of the whole job. Make it once: two would share one context.
+    pub fn world(self: &Arc<Self>) -> Arc<Comm> {
+        Comm::new(self, Mint::world(self.job_id), self.world_group(), None, None)
+    }
+
+    /// A new communicator of this process alone.
+    pub fn self_comm(self: &Arc<Self>) -> Arc<Comm> {
+        Comm::new(self, self.mint.mint(false), Group::range(self.me(), 1), None, None)
+    }
+
+    /// The processes of this job.
+    pub fn world_group(&self) -> Group {
+        Group::range(PeerId(0), self.size)
+    }
+
+    /// A context id that nobody has used, or will.
+    pub fn mint_context(&self) -> ContextId {
+        self.mint.mint(self.spread.load(Relaxed))
+    }
+
+    /// The job, unless it is a simulated one.
+    pub fn job(&self) -> Option<&Job> {
+        self.job.as_ref()
+    }
+
+    /// The settings that it started with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The process's space for buffered sends.
+    pub fn send_buffer(&self) -> &SendBuffer {
+        &self.send_buffer
+    }
+
+    /// This process.
+    #[inline]
+    pub fn me(&self) -> PeerId {
+        PeerId(self.first_on_host + self.host.rank())
+    }
+
+    /// A peer's name, for telling others of it.
+    pub fn process(&self, peer: PeerId) -> Process {
+        self.peers.process(peer)
+    }
+
+    /// The reverse of [`process`](Self::process).
+    pub fn peer(&self, process: Process) -> Result<PeerId> {
+        self.peers.peer(process)
+    }
+
+    /// A number that two peers share exactly if they count as being on one host.
+    pub fn host_of(&self, peer: PeerId) -> u32 {
+        self.peers.host_of(peer)
+    }
+
+    /// The peer's number among those with which this process shares memory.
+    pub fn local_rank(&self, peer: PeerId) -> Option<u32> {
+        peer.0.checked_sub(self.first_on_host).filter(|&rank| rank < self.host.ranks())
+    }
+
+    /// This rank's shared areas for collectives, unless the settings rule out shared memory.
+    pub fn panels(&self) -> Option<&Panels> {
+        let names = &self.settings.transports;
+        (names.is_empty() || names.iter().any(|name| name == "shm")).then_some(&self.panels)
+    }
+
+    /// Whether the host has more ranks than cores. All its ranks give the same answer.
+    #[inline]
+    pub fn is_crowded(&self) -> bool {
+        self.crowding.is_always_crowded()
+    }
+
+    /// Whether two threads may be in the engine at once.
+    #[inline]
+    pub fn is_threaded(&self) -> bool {
+        self.threaded.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub(crate) fn lane(&self, number: usize) -> Guard<'_, Lane> {
+        self.lanes[number].lock()
+    }
+
+    pub(crate) fn activate(&self, lane: usize) {
+        if self.active_lanes.load(Relaxed) >> lane & 1 == 0 {
+            self.active_lanes.fetch_or(1 << lane, Relaxed);
+            self.wake_sleepers();
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Cancelling transfers. One whose data has begun to move is left to finish.
+
+use super::incoming::{Body, Offered};
+use super::routes::Ordered;
+use super::slab::{Phase, flag};
+use super::wire::Packet;
+use super::{Core, Lane};
+
+impl Lane {
+    /// Asks for a transfer to end without a match. Asking again does no harm.
+    pub fn cancel(&mut self, index: u32) {
+        let core = &mut self.core;
+        let slot = &mut core.requests[index];
+        let route = slot.link;
+        match slot.phase {
+            Phase::Posted => {
+                core.posted.withdraw(slot.key, index);
+                core.complete_cancelled(index);
+            }
+            Phase::Queued => {
+                core.routes[route].ordered.retain(|&item| item != Ordered::Send(index));
+                core.complete_cancelled(index);
+            }
+            Phase::Offered => {
+                slot.phase = Phase::Revoking;
+                core.enqueue(route, Ordered::Packet(Packet::Revoke { send: index }));
+                self.flush();
+            }
+            Phase::Free | Phase::Revoking | Phase::Moving | Phase::Elsewhere | Phase::Complete => {}
+        }
+    }
+}
+
+impl Core {
+    /// If the offer has been matched already, its `Grant` is the answer.
+    pub(super) fn on_revoke(&mut self, route: u32, revoked: u32) {
+        let sender = self.routes[route].peer;
+        let found = self.unexpected.ids().find(|&id| {
+            let held = self.unexpected.message(id);
+            held.from == sender && matches!(held.body, Body::Offer(Offered { send, .. }) if send == revoked)
+        });
+        if let Some(id) = found {
+            self.unexpected.claim(id);
+            self.release_held(id);
+            self.reply(route, Packet::Revoked { send: revoked });
+        }
+    }
+
+    pub(super) fn complete_cancelled(&mut self, index: u32) {
+        self.requests[index].flags |= flag::CANCELLED;
+        self.complete(index);
+    }
+}

@@ -1,0 +1,126 @@
+//! A lane: matching queues, requests and transport endpoints, behind one lock.
+//!
+//! A communicator's context id fixes its lane on every member, so threads on different communicators share nothing.
+//! Nothing here runs the program's code or waits. The protocols are described in [`wire`].
+
+mod cancel;
+mod incoming;
+mod outgoing;
+mod pull;
+mod receive;
+mod routes;
+pub mod slab;
+pub mod transports;
+mod wire;
+
+use std::collections::VecDeque;
+
+use rankwire_transport::shm::Host;
+
+use self::incoming::Held;
+pub use self::outgoing::{Envelope, Manner};
+use self::pull::Pull;
+use self::routes::Routes;
+use self::slab::Slab;
+use self::transports::Transports;
+use crate::matching::{Posted, Unexpected};
+use crate::progress::Tasks;
+
+/// How many lanes a process has. Every member of a job must agree.
+pub const LANES: usize = 8;
+
+/// The choices that shape the protocols.
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// The longest message that is sent before its receive is known.
+    pub eager_limit: usize,
+    /// The bytes that messages without a receive may take up.
+    pub unexpected_budget: usize,
+    /// Whether the host has more ranks than cores, so that two of them seldom run at once.
+    pub crowded: bool,
+}
+
+pub struct Lane {
+    transports: Transports,
+    pub core: Core,
+    pub tasks: Tasks,
+}
+
+/// All of a lane that an arriving message may touch. Its handlers queue what they have to send.
+pub struct Core {
+    pub requests: Slab,
+    posted: Posted,
+    unexpected: Unexpected<Held>,
+    /// What `unexpected` takes up.
+    held_bytes: usize,
+    routes: Routes,
+    /// The routes that have something queued.
+    backlog: Vec<u32>,
+    /// The routes with offers whose receivers do not know that we are waiting.
+    unattended: Vec<u32>,
+    /// The routes whose senders have been told to send envelopes only.
+    throttled: Vec<u32>,
+    pulls: VecDeque<Pull>,
+    /// Bytes sent at once since the last poll.
+    unpolled: usize,
+    policy: Policy,
+    host: Host,
+}
+
+impl Lane {
+    pub fn new(number: usize, transports: Transports, policy: Policy, host: Host) -> Self {
+        let core = Core {
+            requests: Slab::new(number),
+            posted: Posted::default(),
+            unexpected: Unexpected::default(),
+            held_bytes: 0,
+            routes: Routes::default(),
+            backlog: Vec::new(),
+            unattended: Vec::new(),
+            throttled: Vec::new(),
+            pulls: VecDeque::new(),
+            unpolled: 0,
+            policy,
+            host,
+        };
+        Self { transports, core, tasks: Tasks::default() }
+    }
+
+    /// Takes in what has arrived and sends what is queued. Says whether anything moved.
+    #[inline(always)]
+    pub fn progress(&mut self) -> bool {
+        let arrived = self.transports.poll(&mut self.core);
+        if self.core.backlog.is_empty() && self.core.pulls.is_empty() { arrived } else { self.catch_up() || arrived }
+    }
+
+    #[inline(never)]
+    fn catch_up(&mut self) -> bool {
+        // Others wait for what is queued, so it goes before a long copy as well as after it.
+        let sent = self.flush();
+        if self.pull_some() {
+            self.flush();
+            return true;
+        }
+        sent
+    }
+
+    /// Whether every transfer that can finish without a new receive has finished.
+    pub fn is_quiet(&self) -> bool {
+        self.core.backlog.is_empty() && !self.core.requests.any_moving()
+    }
+}
+
+impl Core {
+    /// Ends a request's transfer, and wakes whichever thread may be waiting for it.
+    #[inline(always)]
+    pub fn complete(&mut self, index: u32) {
+        self.requests.complete(index);
+        self.wake_sleepers();
+    }
+
+    /// For whatever a sleeping thread of this process could act on. The lane's lock orders it against a last look.
+    #[inline(always)]
+    pub fn wake_sleepers(&self) {
+        self.host.own_doorbell().ring();
+    }
+}

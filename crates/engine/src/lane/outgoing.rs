@@ -1,0 +1,194 @@
+//! Sending: at once where that is possible, and otherwise through the route's queues, in order.
+
+use rankwire_datatype::Buffer;
+use rankwire_transport::Sent;
+
+use super::Lane;
+use super::routes::{Ordered, Stream};
+use super::slab::{Extra, Phase, flag};
+use super::transports::Connection;
+use super::wire::{Offer, Packet};
+use crate::matching::Key;
+use crate::{PeerId, Request, Result};
+
+/// A program that only sends must still hear a `Throttle`, so it polls after this many bytes.
+const POLL_EVERY: usize = 1 << 20;
+/// What a message counts for in that, besides its data: about what it costs its receiver to hold.
+const ENVELOPE_BYTES: usize = 256;
+/// The most pieces of streams that one flush sends on a route, so that arrivals get their turn.
+const PIECES_PER_FLUSH: usize = 16;
+
+/// Whom a message is for, and how it is labelled.
+#[derive(Clone, Copy)]
+pub struct Envelope {
+    pub to: PeerId,
+    pub key: Key,
+    pub signature: u32,
+}
+
+/// How a send is to be done.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    /// It completes only once it is matched.
+    pub synchronous: bool,
+    /// The caller will wait for it straight away.
+    pub awaited: bool,
+}
+
+/// Why a route's flush stopped early.
+struct Busy;
+
+fn accepted(sent: Sent) -> Result<(), Busy> {
+    if sent == Sent::Done { Ok(()) } else { Err(Busy) }
+}
+
+impl Lane {
+    /// Sends a short message with no request, if nothing stands in its way.
+    #[inline(always)]
+    pub fn send_at_once(&mut self, buffer: &Buffer, Envelope { to, key, signature }: Envelope) -> bool {
+        let len = buffer.len();
+        let route = self.core.routes.existing(to).filter(|route| len < route.immediate_below);
+        let Some(connection) = route.and_then(|route| route.connection) else { return false };
+        self.core.unpolled += len + ENVELOPE_BYTES;
+        let header = Packet::Whole { key, signature }.encode();
+        self.core.unpolled < POLL_EVERY
+            && self.transports.send(connection.via, header, len, |bytes| buffer.pack(0, bytes)) == Sent::Done
+    }
+
+    /// Starts a send of any kind. `extra` is kept until the request is released.
+    #[inline(never)]
+    pub fn send(
+        &mut self,
+        buffer: Buffer,
+        envelope: Envelope,
+        manner: Manner,
+        extra: Option<Extra>,
+    ) -> Result<Request> {
+        self.core.unpolled += buffer.len().min(self.core.policy.eager_limit);
+        if self.core.unpolled >= POLL_EVERY {
+            self.core.unpolled = 0;
+            self.progress();
+        }
+        let route = self.core.routes.number(envelope.to);
+        let flags = (u8::from(manner.synchronous) * flag::SYNCHRONOUS) | (u8::from(manner.awaited) * flag::AWAITED);
+        let slot = self.core.requests.insert(Phase::Queued, flags, envelope.key, buffer)?;
+        (slot.signature, slot.link, slot.extra) = (envelope.signature, route, extra.map(Box::new));
+        let request = slot.request;
+        self.core.enqueue(route, Ordered::Send(request.index()));
+        self.flush();
+        Ok(request)
+    }
+
+    /// Tells the receivers of our open offers that a thread is now waiting here.
+    #[inline(always)]
+    pub fn attend(&mut self) {
+        if !self.core.unattended.is_empty() {
+            self.announce_attention();
+        }
+    }
+
+    #[cold]
+    fn announce_attention(&mut self) {
+        while let Some(route) = self.core.unattended.pop() {
+            self.core.routes[route].in_unattended = false;
+            self.core.enqueue(route, Ordered::Packet(Packet::Attend));
+        }
+    }
+
+    /// Sends what is queued, as far as the transports take it. Says whether anything left.
+    pub(super) fn flush(&mut self) -> bool {
+        let (mut any, mut place) = (false, 0);
+        while let Some(&number) = self.core.backlog.get(place) {
+            let connection = self.core.routes[number].connect(&mut self.transports);
+            let emptied = self.flush_route(number, connection, &mut any).is_ok();
+            let route = &mut self.core.routes[number];
+            route.review(&self.core.policy);
+            if emptied {
+                route.in_backlog = false;
+                self.core.backlog.swap_remove(place);
+            } else {
+                place += 1;
+            }
+        }
+        any
+    }
+
+    fn flush_route(&mut self, number: u32, connection: Connection, any: &mut bool) -> Result<(), Busy> {
+        while let Some(&packet) = self.core.routes[number].replies.front() {
+            self.send_packet(connection, packet)?;
+            self.core.routes[number].replies.pop_front();
+            *any = true;
+        }
+        while let Some(&item) = self.core.routes[number].ordered.front() {
+            let finished = match item {
+                Ordered::Packet(packet) => self.send_packet(connection, packet).map(|()| true),
+                Ordered::Send(index) => self.advance_send(number, connection, index),
+            }?;
+            if finished {
+                self.core.routes[number].ordered.pop_front();
+            }
+            *any = true;
+        }
+        for _ in 0..PIECES_PER_FLUSH {
+            let Some(&Stream { send, receive, end }) = self.core.routes[number].streams.front() else { return Ok(()) };
+            if self.send_piece(connection, Packet::Data { receive }, send, end)? {
+                self.core.routes[number].streams.pop_front();
+            }
+            *any = true;
+        }
+        Err(Busy)
+    }
+
+    fn send_packet(&mut self, connection: Connection, packet: Packet) -> Result<(), Busy> {
+        accepted(self.transports.send(connection.via, packet.encode(), 0, |_| ()))
+    }
+
+    /// Sends the next packet of a request in the ordered queue, and says whether that was its last there.
+    fn advance_send(&mut self, number: u32, connection: Connection, index: u32) -> Result<bool, Busy> {
+        let slot = &self.core.requests[index];
+        let (key, signature, size) = (slot.key, slot.signature, slot.buffer.len());
+        let packet = if slot.phase == Phase::Moving {
+            Packet::Next
+        } else if size > self.core.policy.eager_limit
+            || slot.flags & flag::SYNCHRONOUS != 0
+            || self.core.routes[number].offers_only
+        {
+            return self.offer(number, connection, index).map(|()| true);
+        } else if size <= connection.max_payload {
+            Packet::Whole { key, signature }
+        } else {
+            Packet::First { key, signature, size: size as u32 }
+        };
+        self.send_piece(connection, packet, index, size)
+    }
+
+    fn offer(&mut self, number: u32, connection: Connection, index: u32) -> Result<(), Busy> {
+        let slot = &mut self.core.requests[index];
+        let attended = slot.flags & flag::AWAITED != 0;
+        let address = slot.buffer.contiguous_address().map_or(0, |address| address as u64);
+        let offer = Offer { size: slot.buffer.len() as u64, address, send: index.into() };
+        let header = Packet::Offer { key: slot.key, signature: slot.signature, attended }.encode();
+        let fill = |bytes: &mut [u8]| bytes.copy_from_slice(bytemuck::bytes_of(&offer));
+        accepted(self.transports.send(connection.via, header, size_of::<Offer>(), fill))?;
+        slot.phase = Phase::Offered;
+        let worth_telling = !attended && address != 0 && connection.get && !self.core.policy.crowded;
+        if worth_telling && !std::mem::replace(&mut self.core.routes[number].in_unattended, true) {
+            self.core.unattended.push(number);
+        }
+        Ok(())
+    }
+
+    /// Sends the next piece of a request's data, and completes the request if that reaches `end`.
+    fn send_piece(&mut self, connection: Connection, packet: Packet, index: u32, end: usize) -> Result<bool, Busy> {
+        let slot = &mut self.core.requests[index];
+        let len = (end - slot.moved).min(connection.max_payload);
+        let fill = |bytes: &mut [u8]| slot.buffer.pack(slot.moved, bytes);
+        accepted(self.transports.send(connection.via, packet.encode(), len, fill))?;
+        (slot.phase, slot.moved) = (Phase::Moving, slot.moved + len);
+        let finished = slot.moved == end;
+        if finished {
+            self.core.complete(index);
+        }
+        Ok(finished)
+    }
+}

@@ -1,0 +1,151 @@
+//! What a lane keeps for each peer that it has had contact with.
+
+use std::collections::VecDeque;
+
+use super::transports::{Connection, Transports};
+use super::wire::Packet;
+use super::{Core, Policy};
+use crate::PeerId;
+
+/// Something that must leave in the order in which it was queued.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ordered {
+    /// A send request that has not started, or is an eager one under way.
+    Send(u32),
+    /// A packet that refers to earlier offers.
+    Packet(Packet),
+}
+
+/// The granted part of a rendezvous. The request's `moved` says how far it has come.
+#[derive(Clone, Copy)]
+pub struct Stream {
+    pub send: u32,
+    pub receive: u32,
+    pub end: usize,
+}
+
+/// Where the next piece of a peer's eager message goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Assembly {
+    Nowhere,
+    Receive(u32),
+    Held(u32),
+}
+
+pub struct Route {
+    /// A standard send shorter than this may go straight to the transport. Zero while that would break a rule.
+    pub immediate_below: usize,
+    pub connection: Option<Connection>,
+    pub peer: PeerId,
+
+    /// Answers, which may overtake the other queues and so never wait behind a long message.
+    pub replies: VecDeque<Packet>,
+    pub ordered: VecDeque<Ordered>,
+    pub streams: VecDeque<Stream>,
+    /// Whether the route is in the lane's list of that name.
+    pub in_backlog: bool,
+    pub in_unattended: bool,
+    pub in_throttled: bool,
+    /// Whether the peer has asked for envelopes only.
+    pub offers_only: bool,
+
+    pub assembly: Assembly,
+    /// How many offers have come from the peer, and how many of them it has said that it is waiting for.
+    pub offers_seen: u64,
+    pub offers_attended: u64,
+}
+
+impl Route {
+    pub fn connect(&mut self, transports: &mut Transports) -> Connection {
+        *self.connection.get_or_insert_with(|| transports.connect(self.peer))
+    }
+
+    /// Works out `immediate_below` again.
+    pub fn review(&mut self, policy: &Policy) {
+        let open = self.connection.filter(|_| self.ordered.is_empty() && !self.offers_only);
+        self.immediate_below = open.map_or(0, |connection| connection.max_payload.min(policy.eager_limit) + 1);
+    }
+}
+
+/// Routes by number, and the numbers by peer. A peer without contact costs four bytes at most.
+#[derive(Default)]
+pub struct Routes {
+    numbers: Vec<u32>,
+    routes: Vec<Route>,
+}
+
+const NO_ROUTE: u32 = u32::MAX;
+
+impl Routes {
+    #[inline(always)]
+    pub fn existing(&self, peer: PeerId) -> Option<&Route> {
+        self.routes.get(*self.numbers.get(peer.0 as usize)? as usize)
+    }
+
+    /// The number of the peer's route, which is made on first contact.
+    #[inline]
+    pub fn number(&mut self, peer: PeerId) -> u32 {
+        match self.numbers.get(peer.0 as usize) {
+            Some(&number) if number != NO_ROUTE => number,
+            _ => self.add(peer),
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, peer: PeerId) -> u32 {
+        let (index, number) = (peer.0 as usize, self.routes.len() as u32);
+        self.numbers.resize(self.numbers.len().max(index + 1), NO_ROUTE);
+        self.numbers[index] = number;
+        self.routes.push(Route {
+            immediate_below: 0,
+            connection: None,
+            peer,
+            replies: VecDeque::new(),
+            ordered: VecDeque::new(),
+            streams: VecDeque::new(),
+            in_backlog: false,
+            in_unattended: false,
+            in_throttled: false,
+            offers_only: false,
+            assembly: Assembly::Nowhere,
+            offers_seen: 0,
+            offers_attended: 0,
+        });
+        number
+    }
+}
+
+impl std::ops::Index<u32> for Routes {
+    type Output = Route;
+
+    fn index(&self, number: u32) -> &Route {
+        &self.routes[number as usize]
+    }
+}
+
+impl std::ops::IndexMut<u32> for Routes {
+    fn index_mut(&mut self, number: u32) -> &mut Route {
+        &mut self.routes[number as usize]
+    }
+}
+
+impl Core {
+    /// The route, for queueing something on. The next flush will see it.
+    pub(super) fn schedule(&mut self, number: u32) -> &mut Route {
+        if !std::mem::replace(&mut self.routes[number].in_backlog, true) {
+            self.backlog.push(number);
+        }
+        self.wake_sleepers();
+        &mut self.routes[number]
+    }
+
+    pub(super) fn reply(&mut self, number: u32, packet: Packet) {
+        self.schedule(number).replies.push_back(packet);
+    }
+
+    pub(super) fn enqueue(&mut self, number: u32, item: Ordered) {
+        let route = self.schedule(number);
+        route.ordered.push_back(item);
+        route.immediate_below = 0;
+    }
+}

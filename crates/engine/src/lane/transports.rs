@@ -1,0 +1,124 @@
+//! The transports of one lane, and static dispatch over them. This is the one place that knows their names.
+
+use std::cmp::Reverse;
+
+use rankwire_bootstrap::Settings;
+use rankwire_transport::shm::{Host, Shm};
+#[cfg(any(test, feature = "sim"))]
+use rankwire_transport::sim::Sim;
+use rankwire_transport::{Capabilities, Description, Header, Link, Loopback, Sent, Sink, Transport};
+
+use crate::{PeerId, Result, fail};
+
+/// Every transport that this machine offers.
+pub fn describe() -> Vec<Description> {
+    vec![Loopback::describe(), Shm::describe()]
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Shm,
+    Own,
+    #[cfg(any(test, feature = "sim"))]
+    Sim,
+}
+
+/// Which transport leads to a peer, and its link there.
+#[derive(Clone, Copy)]
+pub struct Via {
+    kind: Kind,
+    link: Link,
+}
+
+/// The way to a peer, with the capabilities that the protocols consult.
+#[derive(Clone, Copy)]
+pub struct Connection {
+    pub via: Via,
+    pub max_payload: usize,
+    pub get: bool,
+}
+
+pub struct Transports {
+    own: Loopback,
+    shm: Option<Shm>,
+    #[cfg(any(test, feature = "sim"))]
+    sim: Option<Sim>,
+}
+
+/// Runs `$body` with `$transport` bound to the one of that kind.
+macro_rules! dispatch {
+    ($self:ident, $kind:expr, |$transport:ident| $body:expr) => {
+        match ($kind, &mut *$self) {
+            (Kind::Shm, Self { shm: Some($transport), .. }) => $body,
+            (Kind::Own, Self { own: $transport, .. }) => $body,
+            #[cfg(any(test, feature = "sim"))]
+            (Kind::Sim, Self { sim: Some($transport), .. }) => $body,
+            _ => unreachable!("only a transport that is open is chosen"),
+        }
+    };
+}
+
+impl Transports {
+    /// Opens those that the settings allow. `self` is always among them. The host's first rank is `first`.
+    pub fn open(settings: &Settings, host: &Host, first: PeerId, lane: usize) -> Result<Self> {
+        const NAMES: [&str; 2] = ["self", "shm"];
+        if let Some(name) = settings.transports.iter().find(|name| !NAMES.contains(&name.as_str())) {
+            fail!(Other, "RANKWIRE_TRANSPORTS names \"{name}\", but the transports are {}", NAMES.join(", "));
+        }
+        let allowed = |name| settings.transports.is_empty() || settings.transports.iter().any(|own| own == name);
+        Ok(Self {
+            own: Loopback::new(first.0 + host.rank(), host.clone()),
+            shm: (allowed("shm") && host.ranks() > 1)
+                .then(|| Shm::new(host.clone(), lane, first.0, settings.single_copy)),
+            #[cfg(any(test, feature = "sim"))]
+            sim: None,
+        })
+    }
+
+    #[cfg(any(test, feature = "sim"))]
+    pub fn simulated(sim: Sim, host: &Host) -> Self {
+        Self { own: Loopback::new(host.rank(), host.clone()), shm: None, sim: Some(sim) }
+    }
+
+    /// Whether any of them leads to the peer.
+    pub fn reaches(&self, peer: PeerId) -> bool {
+        self.best(peer).is_some()
+    }
+
+    /// Opens the best way to a peer that is reached.
+    pub fn connect(&mut self, peer: PeerId) -> Connection {
+        let (kind, capabilities) = self.best(peer).expect("every known peer is reached");
+        let link = dispatch!(self, kind, |transport| transport.connect(peer.0));
+        Connection { via: Via { kind, link }, max_payload: capabilities.max_payload, get: capabilities.get }
+    }
+
+    fn best(&self, PeerId(peer): PeerId) -> Option<(Kind, Capabilities)> {
+        fn offer(kind: Kind, transport: Option<&impl Transport>, peer: u32) -> Option<(Kind, Capabilities)> {
+            transport.filter(|transport| transport.reaches(peer)).map(|transport| (kind, transport.capabilities()))
+        }
+        let offers = [
+            offer(Kind::Own, Some(&self.own), peer),
+            offer(Kind::Shm, self.shm.as_ref(), peer),
+            #[cfg(any(test, feature = "sim"))]
+            offer(Kind::Sim, self.sim.as_ref(), peer),
+        ];
+        offers.into_iter().flatten().min_by_key(|(_, can)| (can.latency_ns, Reverse(can.megabytes_per_second)))
+    }
+
+    #[inline(always)]
+    pub fn send(&mut self, via: Via, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
+        dispatch!(self, via.kind, |transport| transport.send(via.link, header, len, fill))
+    }
+
+    pub fn get(&mut self, via: Via, address: u64, into: &mut [u8]) -> bool {
+        dispatch!(self, via.kind, |transport| transport.get(via.link, address, into))
+    }
+
+    #[inline(always)]
+    pub fn poll(&mut self, sink: &mut impl Sink) -> bool {
+        let any = self.own.poll(sink) | self.shm.as_mut().is_some_and(|shm| shm.poll(sink));
+        #[cfg(any(test, feature = "sim"))]
+        let any = any | self.sim.as_mut().is_some_and(|sim| sim.poll(sink));
+        any
+    }
+}

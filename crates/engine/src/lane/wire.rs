@@ -1,0 +1,150 @@
+//! The protocols, as the messages that they exchange.
+//!
+//! - **Eager.** A message up to the eager limit is sent at once: [`Whole`](Packet::Whole), or
+//!   [`First`](Packet::First) and then [`Next`](Packet::Next) pieces, with no other envelope between them.
+//! - **Rendezvous.** A longer or synchronous one is an [`Offer`](Packet::Offer). After the match the receiver pulls as
+//!   much as it likes from the sender's memory, and [`Grant`](Packet::Grant)s the rest, which comes as
+//!   [`Data`](Packet::Data). Pulling needs nothing from the sender; `Data` has both cores copying, so it is faster
+//!   when the sender has nothing else to do, which it says with [`Attend`](Packet::Attend).
+//! - **Flow control.** A receiver past its budget for unexpected data sends [`Throttle`](Packet::Throttle), and from
+//!   then on gets offers only.
+
+use rankwire_transport::Header;
+
+use crate::matching::Key;
+
+/// A header, decoded. `send` and `receive` are request indices on the two sides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packet {
+    Whole {
+        key: Key,
+        signature: u32,
+    },
+    /// `size` is below 2^24.
+    First {
+        key: Key,
+        signature: u32,
+        size: u32,
+    },
+    Next,
+    /// The payload is an [`Offer`]. `attended` is an `Attend` at no cost.
+    Offer {
+        key: Key,
+        signature: u32,
+        attended: bool,
+    },
+    /// Asks for the bytes `start..end`, which end the transfer. `end` is below 2^56.
+    Grant {
+        send: u32,
+        receive: u32,
+        start: u64,
+        end: u64,
+    },
+    Data {
+        receive: u32,
+    },
+    /// The sender is waiting, and would serve all its offers so far at once.
+    Attend,
+    Throttle(bool),
+    /// Takes back an offer, if it has not been matched. `Revoked` says that it had not.
+    Revoke {
+        send: u32,
+    },
+    Revoked {
+        send: u32,
+    },
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Offer {
+    pub size: u64,
+    /// Where the data is, or zero if it is not in one piece.
+    pub address: u64,
+    pub send: u64,
+}
+
+const WHOLE: u8 = 0;
+const FIRST: u8 = 1;
+const NEXT: u8 = 2;
+const OFFER: u8 = 3;
+const GRANT: u8 = 4;
+const DATA: u8 = 5;
+const ATTEND: u8 = 6;
+const THROTTLE: u8 = 7;
+const REVOKE: u8 = 8;
+const REVOKED: u8 = 9;
+
+impl Packet {
+    /// The low byte of the last word is the kind.
+    #[inline(always)]
+    pub fn encode(self) -> Header {
+        let keyed = |kind: u8, key: Key, signature: u32, small: u32| {
+            [key.context, key.address, u64::from(signature) << 32 | u64::from(small << 8) | u64::from(kind)]
+        };
+        let plain = |kind: u8, value: u32| [value.into(), 0, kind.into()];
+        match self {
+            Self::Whole { key, signature } => keyed(WHOLE, key, signature, 0),
+            Self::First { key, signature, size } => keyed(FIRST, key, signature, size),
+            Self::Next => plain(NEXT, 0),
+            Self::Offer { key, signature, attended } => keyed(OFFER, key, signature, attended.into()),
+            Self::Grant { send, receive, start, end } => {
+                [u64::from(receive) << 32 | u64::from(send), start, end << 8 | u64::from(GRANT)]
+            }
+            Self::Data { receive } => plain(DATA, receive),
+            Self::Attend => plain(ATTEND, 0),
+            Self::Throttle(on) => plain(THROTTLE, on.into()),
+            Self::Revoke { send } => plain(REVOKE, send),
+            Self::Revoked { send } => plain(REVOKED, send),
+        }
+    }
+
+    /// What [`decode`](Self::decode) gives for the commonest kind, without a jump table.
+    #[inline(always)]
+    pub fn decode_whole(&[context, address, last]: &Header) -> Option<(Key, u32)> {
+        (last as u8 == WHOLE).then_some((Key { context, address }, (last >> 32) as u32))
+    }
+
+    #[inline]
+    pub fn decode(&[first, second, last]: &Header) -> Self {
+        let (key, signature) = (Key { context: first, address: second }, (last >> 32) as u32);
+        let (small, value) = (last as u32 >> 8, first as u32);
+        match last as u8 {
+            WHOLE => Self::Whole { key, signature },
+            FIRST => Self::First { key, signature, size: small },
+            NEXT => Self::Next,
+            OFFER => Self::Offer { key, signature, attended: small != 0 },
+            GRANT => Self::Grant { send: value, receive: (first >> 32) as u32, start: second, end: last >> 8 },
+            DATA => Self::Data { receive: value },
+            ATTEND => Self::Attend,
+            THROTTLE => Self::Throttle(value != 0),
+            REVOKE => Self::Revoke { send: value },
+            REVOKED => Self::Revoked { send: value },
+            kind => unreachable!("a peer sent a message of kind {kind}: is it another release of Rankwire?"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packets_survive_the_wire_at_their_limits() {
+        let (key, signature, most) = (Key::new(u64::MAX, 1 << 30, 5), u32::MAX, (1 << 22) - 1);
+        for packet in [
+            Packet::Whole { key, signature },
+            Packet::First { key, signature, size: (1 << 24) - 1 },
+            Packet::Next,
+            Packet::Offer { key, signature, attended: true },
+            Packet::Grant { send: most, receive: 3, start: 1 << 55, end: (1 << 56) - 1 },
+            Packet::Data { receive: most },
+            Packet::Attend,
+            Packet::Throttle(true),
+            Packet::Revoke { send: most },
+            Packet::Revoked { send: most },
+        ] {
+            assert_eq!(Packet::decode(&packet.encode()), packet);
+        }
+    }
+}

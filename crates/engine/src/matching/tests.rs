@@ -1,0 +1,66 @@
+//! Both queues against a list that is searched from the front.
+
+use super::*;
+
+fn random_key(random: &mut fastrand::Rng, wild: bool) -> Key {
+    let context = random.u64(..2);
+    let mut field = || if wild && random.u32(..4) == 0 { ANY } else { random.u32(..4) };
+    Key::new(context, field(), field())
+}
+
+fn naively_accepts(pattern: Key, envelope: Key) -> bool {
+    pattern.context == envelope.context
+        && [ANY, envelope.source()].contains(&pattern.source())
+        && [ANY, envelope.tag()].contains(&pattern.tag())
+}
+
+#[test]
+fn an_arrival_takes_the_oldest_receive_that_accepts_it() {
+    for seed in 0..100 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let (mut posted, mut model) = (Posted::default(), Vec::new());
+        let growth = random.u32(2..7);
+        for id in 0..2000 {
+            match random.u32(..10) {
+                choice if choice < growth => {
+                    let pattern = random_key(random, true);
+                    posted.push(pattern, id);
+                    model.push((pattern, id));
+                }
+                9 if !model.is_empty() => {
+                    let (pattern, id) = model.remove(random.usize(..model.len()));
+                    posted.withdraw(pattern, id);
+                }
+                _ => {
+                    let envelope = random_key(random, false);
+                    let place = model.iter().position(|&(pattern, _)| naively_accepts(pattern, envelope));
+                    assert_eq!(posted.take(envelope), place.map(|place| model.remove(place).1), "seed {seed}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_receive_takes_the_oldest_message_that_it_accepts() {
+    for seed in 0..100 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let (mut unexpected, mut model) = (Unexpected::default(), Vec::new());
+        let growth = random.u32(2..7);
+        for number in 0..2000 {
+            if random.u32(..10) < growth {
+                let envelope = random_key(random, false);
+                unexpected.push(envelope, number);
+                model.push((envelope, number));
+                continue;
+            }
+            let pattern = random_key(random, true);
+            let place = model.iter().position(|&(envelope, _)| naively_accepts(pattern, envelope));
+            let found = unexpected.find(pattern).map(|id| {
+                unexpected.claim(id);
+                unexpected.release(id)
+            });
+            assert_eq!(found, place.map(|place| model.remove(place)), "seed {seed}");
+        }
+    }
+}

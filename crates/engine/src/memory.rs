@@ -1,0 +1,32 @@
+//! Where the engine turns its own memory into a [`Buffer`], and a buffer into a slice.
+//!
+//! # Safety argument
+//!
+//! A [`Snapshot`]'s buffer is stored only in the request slot that also owns the snapshot, and is dropped with it. A
+//! receive buffer belongs to the library until its request completes, and one lane writes it, under its lock.
+#![expect(unsafe_code)]
+
+use std::ops::Range;
+
+use rankwire_datatype::Buffer;
+
+/// A packed copy of a message, which frees the sender's buffer at once.
+pub(crate) struct Snapshot(Vec<u8>);
+
+impl Snapshot {
+    pub fn of(buffer: &Buffer) -> Self {
+        Self(buffer.to_vec())
+    }
+
+    pub fn buffer(&mut self) -> Buffer {
+        // SAFETY: see the module's argument. Moving the snapshot does not move its bytes.
+        unsafe { Buffer::from_raw(self.0.as_mut_ptr(), self.0.len()) }
+    }
+}
+
+/// Lends part of a contiguous receive buffer to `write`. None if the buffer has gaps.
+pub(crate) fn write_directly<R>(buffer: &Buffer, part: Range<usize>, write: impl FnOnce(&mut [u8]) -> R) -> Option<R> {
+    let address = buffer.slice(part.start, part.len())?.contiguous_address()?;
+    // SAFETY: `slice` checked the range; see the module's argument for the rest.
+    Some(write(unsafe { std::slice::from_raw_parts_mut(address, part.len()) }))
+}

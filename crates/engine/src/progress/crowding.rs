@@ -1,0 +1,80 @@
+//! Whether other work wants this process's cores, in which case a waiter must give way at once.
+//!
+//! # Safety argument
+//!
+//! `getrusage` only fills in the structure that it is lent, for which zeroes are valid.
+#![expect(unsafe_code)]
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Yields between counts of context switches, and how many of them must have been taken up.
+const YIELDS_PER_REVIEW: u32 = 16;
+const SWITCHES_WHEN_CROWDED: i64 = 4;
+
+thread_local! {
+    static YIELDS: Cell<u32> = const { Cell::new(0) };
+    static SWITCHES: Cell<i64> = const { Cell::new(0) };
+    static FAILED_TESTS: Cell<u32> = const { Cell::new(0) };
+}
+
+pub struct Crowding {
+    /// The host has more ranks than cores.
+    always: bool,
+    /// `always`, or yields have lately found somebody to run: other jobs, or this one's threads.
+    now: AtomicBool,
+}
+
+impl Crowding {
+    pub fn new(always: bool) -> Self {
+        Self { always, now: always.into() }
+    }
+
+    pub fn is_always_crowded(&self) -> bool {
+        self.always
+    }
+
+    #[inline(always)]
+    pub fn is_crowded(&self) -> bool {
+        self.now.load(Relaxed)
+    }
+
+    /// How many idle polls to make in a row.
+    #[inline(always)]
+    pub fn spins(&self, when_alone: u32) -> u32 {
+        if self.is_crowded() { 1 } else { when_alone }
+    }
+
+    /// Counts this thread's tests that found nothing.
+    pub fn count_failed_test(&self) -> u32 {
+        FAILED_TESTS.replace(FAILED_TESTS.get().wrapping_add(1))
+    }
+
+    pub fn give_way(&self) {
+        if self.always {
+            return std::thread::yield_now();
+        }
+        let yields = YIELDS.replace((YIELDS.get() + 1) % YIELDS_PER_REVIEW);
+        if yields == 0 {
+            SWITCHES.set(involuntary_switches());
+        }
+        std::thread::yield_now();
+        if yields == YIELDS_PER_REVIEW - 1 {
+            let crowded = involuntary_switches() - SWITCHES.get() >= SWITCHES_WHEN_CROWDED;
+            if crowded != self.is_crowded() {
+                self.now.store(crowded, Relaxed);
+            }
+        }
+    }
+}
+
+/// How often this thread has lost its core while it could have run on. A yield that is taken up counts.
+fn involuntary_switches() -> i64 {
+    // SAFETY: see the module's argument.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+        usage.ru_nivcsw
+    }
+}

@@ -1,0 +1,204 @@
+//! Making progress, and waiting.
+//!
+//! Every wait and test advances all lanes, its own most often, and the tasks that run nonblocking collectives.
+
+mod crowding;
+mod tasks;
+mod thread;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+pub use self::crowding::Crowding;
+pub use self::tasks::{Tasks, poll_once};
+pub use self::thread::ProgressThread;
+use crate::Engine;
+use crate::lane::{LANES, Lane};
+use crate::lock::Guard;
+
+/// Idle polls between looks at the clock and at the other lanes.
+const SPINS_PER_PAUSE: u32 = 64;
+/// After this long with nothing to do, a waiter offers its core to others between polls.
+const SPIN_FOR: Duration = Duration::from_micros(50);
+/// After this long, it sleeps.
+const STAY_AWAKE_FOR: Duration = Duration::from_millis(1);
+/// On a crowded host one turn of everybody else can take longer than that, so it also gives way this often first.
+const YIELDS_BEFORE_SLEEP: u32 = 16;
+/// Failing tests between visits to the lanes that other threads favour.
+const TESTS_PER_ROUND: u32 = 1024;
+
+/// How to treat a lane that another thread is using.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Visit {
+    Polite,
+    Insistent,
+}
+
+/// How long a waiter has found nothing to do.
+#[derive(Default)]
+struct Idleness {
+    since: Option<Instant>,
+    yields: u32,
+    panel_activity: u32,
+}
+
+impl Engine {
+    /// Advances everything until `done` says so.
+    pub fn wait_until(&self, mut done: impl FnMut() -> bool) {
+        self.wait_with(|| self.progress_all(Visit::Polite, true), || done().then_some(()));
+    }
+
+    /// Advances everything once, unless `done` says so already, and asks it again.
+    pub fn test_for(&self, mut done: impl FnMut() -> bool) -> bool {
+        self.test_with(|| self.progress_all(Visit::Polite, false), || done().then_some(())).is_some()
+    }
+
+    /// Wakes this process's sleeping threads, after a change that one of them may be waiting for.
+    #[inline]
+    pub fn wake_sleepers(&self) {
+        if self.is_threaded() {
+            self.host.fence().light();
+        }
+        self.host.own_doorbell().ring();
+    }
+
+    /// Advances everything, and above all one lane, until `ready` has a value.
+    #[inline(always)]
+    pub(crate) fn wait_on<T>(&self, lane: usize, ready: impl FnMut() -> Option<T>) -> T {
+        self.wait_with(
+            #[inline(always)]
+            || self.progress_lane(lane, self.lane(lane), true),
+            ready,
+        )
+    }
+
+    /// One step of [`wait_on`](Self::wait_on).
+    #[inline(always)]
+    pub(crate) fn test_on<T>(&self, lane: usize, ready: impl FnMut() -> Option<T>) -> Option<T> {
+        self.test_with(|| self.progress_lane(lane, self.lane(lane), false), ready)
+    }
+
+    #[inline(always)]
+    fn wait_with<T>(&self, progress: impl Fn() -> bool, mut ready: impl FnMut() -> Option<T>) -> T {
+        let mut idleness = Idleness::default();
+        let mut spins = self.crowding.spins(SPINS_PER_PAUSE);
+        let mut drowsy = None;
+        loop {
+            if let Some(value) = ready() {
+                return value;
+            }
+            if let Some(alarm) = drowsy.take() {
+                self.host.sleep(alarm, None);
+                idleness.since = None;
+            } else if spins == 0 {
+                spins = self.crowding.spins(SPINS_PER_PAUSE);
+                drowsy = self.pause(&mut idleness);
+                if drowsy.is_some() {
+                    continue;
+                }
+            }
+            if progress() {
+                idleness.since = None;
+            } else {
+                spins -= 1;
+            }
+        }
+    }
+
+    /// What a waiter does between bursts of polls. When it is time to sleep, this arms the doorbell and takes a last
+    /// look at the lanes; the caller takes its own, and then sleeps with the alarm that it was given.
+    #[inline(never)]
+    fn pause(&self, idleness: &mut Idleness) -> Option<rankwire_transport::shm::Alarm> {
+        #[cfg(any(test, feature = "sim"))]
+        if let Some(others) = self.simulated_others.get() {
+            self.progress_all(Visit::Insistent, true);
+            others();
+            return None;
+        }
+        let activity = self.panels.activity();
+        let busy = std::mem::replace(&mut idleness.panel_activity, activity) != activity;
+        let now = Instant::now();
+        if busy || idleness.since.is_none() {
+            (idleness.since, idleness.yields) = (Some(now), 0);
+        }
+        let idle_for = idleness.since.map_or(Duration::ZERO, |since| now - since);
+        let visit = if idle_for < SPIN_FOR { Visit::Polite } else { Visit::Insistent };
+        if self.active_lanes.load(Relaxed) != 1 && self.progress_all(visit, true) {
+            idleness.since = None;
+        } else if idle_for >= STAY_AWAKE_FOR && idleness.yields >= YIELDS_BEFORE_SLEEP {
+            return self.prepare_to_sleep();
+        } else if idle_for >= SPIN_FOR || self.crowding.is_crowded() {
+            idleness.yields += 1;
+            self.crowding.give_way();
+        } else {
+            std::hint::spin_loop();
+        }
+        None
+    }
+
+    fn prepare_to_sleep(&self) -> Option<rankwire_transport::shm::Alarm> {
+        let alarm = self.host.set_alarm();
+        // Another thread may have polled a task just before what it waits for came, and may then leave.
+        let tasks_elsewhere = || self.active().any(|lane| self.lane(lane).tasks.are_out());
+        (!tasks_elsewhere() && !self.progress_all(Visit::Insistent, true) && !tasks_elsewhere()).then_some(alarm)
+    }
+
+    #[inline(always)]
+    fn test_with<T>(&self, progress: impl Fn() -> bool, mut ready: impl FnMut() -> Option<T>) -> Option<T> {
+        let mut moved = None;
+        loop {
+            match (ready(), moved) {
+                (Some(value), _) => return Some(value),
+                (None, None) => moved = Some(progress()),
+                (None, Some(moved)) => {
+                    self.after_failed_test(moved);
+                    return None;
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn after_failed_test(&self, mut moved: bool) {
+        let due = self.crowding.count_failed_test().is_multiple_of(TESTS_PER_ROUND);
+        if self.active_lanes.load(Relaxed) != 1 {
+            moved |= self.progress_all(if due { Visit::Insistent } else { Visit::Polite }, false);
+        }
+        // The occasional yield is how a program that only ever tests finds out that it shares its core.
+        if !moved && (due || self.crowding.is_crowded()) {
+            self.crowding.give_way();
+        }
+    }
+
+    /// The lanes that have had a communicator.
+    pub(crate) fn active(&self) -> impl Iterator<Item = usize> + use<> {
+        let lanes = self.active_lanes.load(Relaxed);
+        (0..LANES).filter(move |lane| lanes >> lane & 1 != 0)
+    }
+
+    /// Advances every lane once, and says whether anything moved.
+    pub(crate) fn progress(&self) -> bool {
+        self.progress_all(Visit::Insistent, false)
+    }
+
+    #[inline(never)]
+    fn progress_all(&self, visit: Visit, waiting: bool) -> bool {
+        let mut moved = false;
+        for number in self.active() {
+            let lock = &self.lanes[number];
+            if let Some(lane) = if visit == Visit::Polite { lock.lock_politely() } else { Some(lock.lock()) } {
+                moved |= self.progress_lane(number, lane, waiting);
+            }
+        }
+        moved
+    }
+
+    #[inline(always)]
+    fn progress_lane(&self, number: usize, mut lane: Guard<'_, Lane>, waiting: bool) -> bool {
+        if waiting {
+            lane.attend();
+        }
+        let moved = lane.progress();
+        if lane.tasks.is_empty() { moved } else { self.run_tasks(number, lane) || moved }
+    }
+}

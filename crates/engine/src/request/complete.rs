@@ -1,0 +1,181 @@
+//! Waiting for requests, and testing them.
+
+use std::sync::Arc;
+
+use super::{Completion, Generalized, Request, RequestState, Status};
+use crate::lane::slab::{Extra, Phase, Slot, flag};
+use crate::{ContextId, Engine, Error, ErrorClass, Result};
+
+/// What a request is, as far as the lane's lock lets us find out.
+enum Found {
+    Pending,
+    Ended(Completion),
+    Persistent(Option<Request>),
+    /// A generalized request that is complete.
+    Generalized(Arc<dyn Generalized>),
+}
+
+#[cold]
+pub(super) fn invalid(request: Request) -> Error {
+    let message = format!("the request (number {:#x}) has been completed or freed, or never was one", request.bits());
+    Error::new(ErrorClass::Request, message)
+}
+
+impl Slot {
+    /// How a complete transfer ended.
+    #[inline(always)]
+    fn transfer_completion(&self) -> Completion {
+        let mut completion = Completion { context: ContextId::of(self.key.context), ..Completion::new(Status::EMPTY) };
+        if self.flags & flag::CANCELLED != 0 {
+            completion.status.cancelled = true;
+        } else if self.flags & flag::RECEIVE != 0 {
+            completion.status = Status::of(self.key, self.size.min(self.buffer.len()));
+            if self.size > self.buffer.len() {
+                completion.error = Some(self.truncation());
+            }
+        }
+        completion
+    }
+
+    #[cold]
+    fn truncation(&self) -> Error {
+        let (source, tag, size, room) = (self.key.source(), self.key.tag(), self.size, self.buffer.len());
+        let message =
+            format!("the message from rank {source} (tag {tag}) has {size} bytes, but the buffer holds {room}");
+        Error::new(ErrorClass::Truncate, message)
+    }
+
+    fn examine(&self) -> Found {
+        match self.extra.as_deref() {
+            Some(Extra::Persistent { active, .. }) => Found::Persistent(*active),
+            Some(Extra::Generalized { hooks, complete: true }) => Found::Generalized(hooks.clone()),
+            _ if self.phase != Phase::Complete => Found::Pending,
+            Some(Extra::Outcome(outcome)) => Found::Ended(Completion {
+                status: *outcome.as_ref().unwrap_or(&Status::EMPTY),
+                error: outcome.clone().err(),
+                ..self.transfer_completion()
+            }),
+            _ => Found::Ended(self.transfer_completion()),
+        }
+    }
+}
+
+impl Engine {
+    /// Waits for a request and releases it, unless it is persistent. `Err` means that it is not a request.
+    #[inline(always)]
+    pub fn wait(&self, request: Request) -> Result<Completion> {
+        if request == Request::COMPLETE {
+            return Ok(Completion::new(Status::EMPTY));
+        }
+        if let Some(completion) = self.take_transfer(request) {
+            return Ok(completion);
+        }
+        self.wait_pending(request)
+    }
+
+    /// As [`wait`](Self::wait), but advances everything once and does not wait.
+    #[inline]
+    pub fn test(&self, request: Request) -> Result<Option<Completion>> {
+        if request == Request::COMPLETE {
+            return Ok(Some(Completion::new(Status::EMPTY)));
+        }
+        self.test_on(request.lane(), || self.try_take(request).transpose()).transpose()
+    }
+
+    /// What a wait would find, with no progress made.
+    pub fn state(&self, request: Request) -> Result<RequestState> {
+        Ok(match self.find(request)? {
+            Found::Pending => RequestState::Pending,
+            Found::Ended(_) | Found::Generalized(_) => RequestState::Complete,
+            Found::Persistent(None) => RequestState::Inactive,
+            Found::Persistent(Some(active)) => self.state(active)?,
+        })
+    }
+
+    /// How a request ended, with no progress made and nothing released.
+    pub fn peek(&self, request: Request) -> Result<Option<Completion>> {
+        Ok(match self.find(request)? {
+            Found::Pending => None,
+            Found::Ended(completion) => Some(completion),
+            Found::Generalized(hooks) => Some(hooks.query()),
+            Found::Persistent(active) => self.peek(active.unwrap_or(Request::COMPLETE))?.map(as_persistent),
+        })
+    }
+
+    /// Waits for a plain transfer that the library started, with the polling inlined.
+    #[inline(always)]
+    pub(crate) fn wait_for_transfer(&self, request: Request) -> Completion {
+        self.wait_on(
+            request.lane(),
+            #[inline(always)]
+            || self.take_transfer(request),
+        )
+    }
+
+    #[inline(never)]
+    fn wait_pending(&self, request: Request) -> Result<Completion> {
+        self.wait_on(request.lane(), || self.try_take(request).transpose())
+    }
+
+    /// Releases the request if it is a complete transfer with nothing uncommon about it.
+    #[inline(always)]
+    fn take_transfer(&self, request: Request) -> Option<Completion> {
+        let requests = &mut self.lane(request.lane()).core.requests;
+        let slot = requests.get(request).filter(|slot| slot.phase == Phase::Complete && slot.extra.is_none())?;
+        let completion = slot.transfer_completion();
+        requests.release(request.index());
+        Some(completion)
+    }
+
+    /// Releases the request if it is complete, with no progress made.
+    #[inline(always)]
+    pub(crate) fn try_take(&self, request: Request) -> Result<Option<Completion>> {
+        let mut lane = self.lane(request.lane());
+        match lane.core.requests.get(request).filter(|slot| slot.extra.is_none()) {
+            Some(slot) if slot.phase != Phase::Complete => Ok(None),
+            Some(slot) => {
+                let completion = slot.transfer_completion();
+                lane.core.requests.release(request.index());
+                Ok(Some(completion))
+            }
+            None => {
+                drop(lane);
+                self.try_take_uncommon(request)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn try_take_uncommon(&self, request: Request) -> Result<Option<Completion>> {
+        let completion = match self.find(request)? {
+            Found::Pending => return Ok(None),
+            Found::Ended(completion) if request == Request::COMPLETE => return Ok(Some(completion)),
+            Found::Ended(completion) => completion,
+            Found::Persistent(active) => {
+                let completion = self.try_take(active.unwrap_or(Request::COMPLETE))?;
+                if completion.is_some() {
+                    self.set_active(request, None);
+                }
+                return Ok(completion.map(as_persistent));
+            }
+            Found::Generalized(hooks) => {
+                let mut completion = hooks.query();
+                completion.error = hooks.free().err().or(completion.error);
+                completion
+            }
+        };
+        self.release(request);
+        Ok(Some(completion))
+    }
+
+    fn find(&self, request: Request) -> Result<Found> {
+        if request == Request::COMPLETE {
+            return Ok(Found::Ended(Completion::new(Status::EMPTY)));
+        }
+        self.lane(request.lane()).core.requests.get(request).map(|slot| slot.examine()).ok_or_else(|| invalid(request))
+    }
+}
+
+fn as_persistent(completion: Completion) -> Completion {
+    Completion { persistent: true, ..completion }
+}
