@@ -8,6 +8,7 @@ use rankwire_bootstrap::{Job, Settings};
 use rankwire_transport::Fence;
 use rankwire_transport::shm::{Host, Panels, Segment};
 
+use crate::collective::{Barrier, Tuning};
 use crate::context::Mint;
 use crate::lane::transports::Transports;
 use crate::lane::{LANES, Lane, Policy};
@@ -47,6 +48,7 @@ pub struct Engine {
     pub(crate) crowding: Crowding,
     pub(crate) host: Host,
     pub(crate) panels: Panels,
+    pub(crate) tuning: Tuning,
     threaded: AtomicBool,
     /// Whether new communicators take the lanes in turn, which only pays if the program's threads call at once.
     spread: AtomicBool,
@@ -88,13 +90,13 @@ impl Engine {
             fail!(Other, "no transport in RANKWIRE_TRANSPORTS={} reaches rank {rank}", settings.transports.join(","));
         }
         let place = Place { job: job.id(), size: job.size(), first_on_host: first, host, crowded };
-        let engine = Arc::new(Self { job: Some(job), ..Self::new(place, settings, transports) });
+        let engine = Arc::new(Self { job: Some(job), ..Self::new(place, settings, transports)? });
         engine.resume(threads)?;
         Ok(engine)
     }
 
     /// An engine with one set of transports for each lane.
-    pub(crate) fn new(place: Place, settings: Settings, transports: Vec<Transports>) -> Self {
+    pub(crate) fn new(place: Place, settings: Settings, transports: Vec<Transports>) -> Result<Self> {
         let Place { job, size, first_on_host, host, crowded } = place;
         let policy =
             Policy { eager_limit: settings.eager_limit, unexpected_budget: settings.unexpected_budget, crowded };
@@ -102,11 +104,12 @@ impl Engine {
         let fence = if settings.progress_thread { Fence::default() } else { host.fence() };
         let mut transports = transports.into_iter();
         let lane = |number| Lane::new(number, transports.next().expect("one for each lane"), policy, host.clone());
-        Self {
+        Ok(Self {
             lanes: std::array::from_fn(lane).map(|lane| Lock::new(lane, fence)),
             active_lanes: 1.into(),
             crowding: Crowding::new(crowded),
             panels: Panels::new(host.clone()),
+            tuning: Tuning::new(&settings.collectives)?,
             threaded: false.into(),
             spread: false.into(),
             job_id: job,
@@ -121,7 +124,7 @@ impl Engine {
             job: None,
             #[cfg(any(test, feature = "sim"))]
             simulated_others: std::sync::OnceLock::new(),
-        }
+        })
     }
 
     /// Readies the engine for one more user, such as a session, after or before a [`finish`](Self::finish).
@@ -148,7 +151,7 @@ impl Engine {
         // After the first barrier every message has left; after the second, no rank needs another.
         for _ in 0..2 {
             self.settle();
-            let _ = world; // coll: replace this line with the barrier
+            world.run(Barrier)?; // coll: replace this line with the barrier
         }
         self.suspend()
     }

@@ -2,6 +2,7 @@
 //!
 //! It knows no C handle and no ABI constant. Start at [`Engine`] and [`Comm`].
 
+pub mod collective;
 mod comm;
 mod context;
 mod engine;
@@ -20,7 +21,7 @@ mod send_buffer;
 pub mod sim;
 pub mod topology;
 
-pub use comm::{Arrival, Comm, Label, Message, SendMode, Transfer};
+pub use comm::{Arrival, Bridge, Comm, Label, Message, PendingComm, SendMode, SplitType, Transfer};
 pub use context::{Channel, ContextId};
 pub use engine::{Engine, ThreadLevel};
 pub use error::{Error, ErrorClass, Result};

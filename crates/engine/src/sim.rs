@@ -104,7 +104,7 @@ impl Simulation {
             let transports =
                 (0..LANES).map(|lane| Transports::simulated(network.endpoint(rank, lane), &host)).collect();
             let place = Place { job, size: self.ranks, first_on_host: 0, host, crowded: self.crowded };
-            Arc::new(Engine::new(place, self.settings.clone(), transports))
+            Arc::new(Engine::new(place, self.settings.clone(), transports).expect("valid settings"))
         };
         let engines: Vec<_> = (0..self.ranks).map(engine).collect();
         let all: Arc<[Weak<Engine>]> = engines.iter().map(Arc::downgrade).collect();

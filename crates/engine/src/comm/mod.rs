@@ -1,5 +1,6 @@
 //! Communicators.
 
+mod create;
 mod exchange;
 mod probe;
 mod receive;
@@ -9,13 +10,14 @@ mod transfer;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
+pub use self::create::{Bridge, PendingComm, SplitType};
 pub use self::probe::Message;
 pub use self::send::SendMode;
 pub use self::transfer::{Arrival, Label, Transfer};
 use crate::lane::Lane;
 use crate::lock::Guard;
 use crate::progress::poll_once;
-use crate::{ContextId, Engine, Group, Request, Result, SendBuffer, Status, Topology};
+use crate::{ContextId, Engine, Group, Request, Result, SendBuffer, Status, Topology, collective};
 
 /// A group of processes with a context of their own; or two groups, for an intercommunicator.
 pub struct Comm {
@@ -28,6 +30,7 @@ pub struct Comm {
     local: Option<Group>,
     topology: Option<Arc<Topology>>,
     send_buffer: OnceLock<SendBuffer>,
+    pub(crate) collectives: collective::State,
 }
 
 impl Comm {
@@ -45,7 +48,16 @@ impl Comm {
             Some(remote) => (remote, Some(group)),
             None => (group, None),
         };
-        Arc::new(Self { engine: engine.clone(), context, rank, targets, local, topology, send_buffer: OnceLock::new() })
+        Arc::new(Self {
+            engine: engine.clone(),
+            context,
+            rank,
+            targets,
+            local,
+            topology,
+            send_buffer: OnceLock::new(),
+            collectives: collective::State::default(),
+        })
     }
 
     /// The engine that it runs on.

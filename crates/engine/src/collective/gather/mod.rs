@@ -1,0 +1,106 @@
+//! The root collects a block from each rank.
+
+pub(super) mod linear;
+mod tree;
+
+use rankwire_datatype::Buffer;
+
+use super::memory::check_own_block;
+use super::tuning::{Algorithm, Family};
+use super::{Blocks, Call, Kind, Operation, Root, Signature, Team};
+use crate::{Comm, Result, fail};
+
+/// `MPI_Gather`: all blocks have one size.
+pub struct Gather {
+    /// This rank's block. `None` at a root whose block is in place, and on the root's side of an intercommunicator.
+    pub send: Option<Buffer>,
+    /// Where the root puts the blocks. Ignored elsewhere.
+    pub recv: Blocks,
+    /// Who collects.
+    pub root: Root,
+}
+
+/// `MPI_Gatherv`: only the root knows the size of each block.
+pub struct Gatherv(pub Gather);
+
+impl Operation for Gather {
+    type Plan = ();
+    type Output = ();
+
+    fn check(&self, comm: &Comm) -> Result<(Signature, ())> {
+        Ok((check(comm, Kind::Gather, self.send.as_ref(), &self.recv, self.root)?, ()))
+    }
+
+    async fn execute(&self, (): &(), call: &Call<'_>) -> Result<()> {
+        let team = call.team();
+        let len = self.send.as_ref().map(Buffer::len).or(self.recv.common_len()).unwrap_or(0);
+        match self.root {
+            Root::Rank(root) if call.remote().is_none() && prefers_tree(&team, Family::Gather, len) => {
+                tree::gather(&team, self.send.as_ref(), &self.recv, root).await?;
+                self.copy_own_block(call)
+            }
+            _ => self.linear(call).await,
+        }
+    }
+}
+
+impl Operation for Gatherv {
+    type Plan = ();
+    type Output = ();
+
+    fn check(&self, comm: &Comm) -> Result<(Signature, ())> {
+        Ok((check(comm, Kind::Gatherv, self.0.send.as_ref(), &self.0.recv, self.0.root)?, ()))
+    }
+
+    async fn execute(&self, (): &(), call: &Call<'_>) -> Result<()> {
+        self.0.linear(call).await
+    }
+}
+
+impl Gather {
+    async fn linear(&self, call: &Call<'_>) -> Result<()> {
+        if self.root.is_caller(call.comm) {
+            linear::collect(&call.partners(), &self.recv).await?;
+        } else if let (Root::Rank(root), Some(send)) = (self.root, &self.send) {
+            call.partners().send(root, send).await?;
+        }
+        self.copy_own_block(call)
+    }
+
+    /// Comes last, so that a root whose sizes disagree still takes the others' blocks off their hands.
+    fn copy_own_block(&self, call: &Call<'_>) -> Result<()> {
+        match (self.root, &self.send) {
+            (Root::Rank(root), Some(send)) if self.root.is_caller(call.comm) => copy_block(&self.recv.get(root), send),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Checks the arguments of a gather or a scatter: a rank's `own` block, and the root's `blocks`.
+pub(super) fn check(comm: &Comm, kind: Kind, own: Option<&Buffer>, blocks: &Blocks, root: Root) -> Result<Signature> {
+    let signature = root.sign(comm, Signature::of(kind))?;
+    root.check_in_place(comm, own.is_none())?;
+    if root.is_caller(comm) {
+        blocks.check_count(comm.remote_group().unwrap_or(comm.group()).size() as usize)?;
+        if matches!(kind, Kind::Gather | Kind::Scatter) && blocks.common_len().is_none() {
+            fail!(Arg, "{signature} takes repeating blocks: listed ones need the v form");
+        }
+    }
+    Ok(signature)
+}
+
+/// A tree spares the root most of its messages, but moves the data several times: it suits many small blocks.
+pub(super) fn prefers_tree(team: &Team<'_>, family: Family, block: usize) -> bool {
+    team.forced(family).map_or(team.size() > 8 && block <= 1024, |forced| forced == Algorithm::Tree)
+}
+
+/// Delivers the block that a rank sends to itself.
+#[inline]
+pub(super) fn copy_block(to: &Buffer, from: &Buffer) -> Result<()> {
+    check_own_block(from.len(), to.len())?;
+    // Some programs name the same memory twice where they should pass MPI_IN_PLACE.
+    if to.contiguous_address().is_none_or(|address| from.contiguous_address() != Some(address)) {
+        to.copy_from(from);
+    }
+    Ok(())
+}

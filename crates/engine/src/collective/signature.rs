@@ -1,0 +1,135 @@
+//! What a rank believes it is doing. It travels with the data, so that ranks that disagree get an error.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use rankwire_datatype::Op;
+
+use super::Reduction;
+use crate::{Error, ErrorClass};
+
+macro_rules! kinds {
+    ($($kind:ident => $name:literal,)+) => {
+        /// The call that a rank made. The blocking, nonblocking and persistent forms count as one.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Kind {
+            $($kind,)+
+        }
+
+        const NAMES: &[&str] = &[$($name,)+];
+    };
+}
+
+kinds! {
+    Barrier => "MPI_Barrier",
+    Bcast => "MPI_Bcast",
+    Gather => "MPI_Gather",
+    Gatherv => "MPI_Gatherv",
+    Scatter => "MPI_Scatter",
+    Scatterv => "MPI_Scatterv",
+    Allgather => "MPI_Allgather",
+    Allgatherv => "MPI_Allgatherv",
+    Alltoall => "MPI_Alltoall",
+    Alltoallv => "MPI_Alltoallv",
+    Reduce => "MPI_Reduce",
+    Allreduce => "MPI_Allreduce",
+    ReduceScatter => "MPI_Reduce_scatter",
+    Scan => "MPI_Scan",
+    Exscan => "MPI_Exscan",
+    NeighborAllgather => "MPI_Neighbor_allgather",
+    NeighborAlltoall => "MPI_Neighbor_alltoall",
+    CommDup => "MPI_Comm_dup",
+    CommSplit => "MPI_Comm_split",
+    CommCreate => "MPI_Comm_create",
+    CommCreateGroup => "MPI_Comm_create_group",
+    IntercommCreate => "MPI_Intercomm_create",
+    IntercommMerge => "MPI_Intercomm_merge",
+    CartCreate => "MPI_Cart_create",
+    CartSub => "MPI_Cart_sub",
+    GraphCreate => "MPI_Graph_create",
+    DistGraphCreate => "MPI_Dist_graph_create",
+}
+
+const KIND_BITS: u32 = 5;
+const OP_BITS: u32 = 4;
+const ROOT_BITS: u32 = 16;
+const _: () = assert!(NAMES.len() <= 1 << KIND_BITS);
+
+/// The operation's field is 0 for none, 1 for the program's own, and counts on from here for the predefined ones.
+const FIRST_PREDEFINED: u32 = 2;
+const PREDEFINED: [(Op, &str); 12] = [
+    (Op::Sum, "MPI_SUM"),
+    (Op::Prod, "MPI_PROD"),
+    (Op::Min, "MPI_MIN"),
+    (Op::Max, "MPI_MAX"),
+    (Op::Land, "MPI_LAND"),
+    (Op::Lor, "MPI_LOR"),
+    (Op::Lxor, "MPI_LXOR"),
+    (Op::Band, "MPI_BAND"),
+    (Op::Bor, "MPI_BOR"),
+    (Op::Bxor, "MPI_BXOR"),
+    (Op::MinLoc, "MPI_MINLOC"),
+    (Op::MaxLoc, "MPI_MAXLOC"),
+];
+
+/// A call with its operation and root, in [`Signature::BITS`] bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Signature(pub u32);
+
+impl Signature {
+    pub const BITS: u32 = KIND_BITS + OP_BITS + ROOT_BITS;
+
+    #[inline]
+    pub const fn of(kind: Kind) -> Self {
+        Self(kind as u32)
+    }
+
+    #[inline]
+    pub fn with_op(self, op: &Reduction) -> Self {
+        let code = match op {
+            Reduction::User(_) => 1,
+            Reduction::Builtin(op) => FIRST_PREDEFINED + *op as u32,
+        };
+        Self(self.0 | code << KIND_BITS)
+    }
+
+    /// Roots past 65,534 wrap around, which can only hide a mismatch.
+    #[inline]
+    pub fn with_root(self, root: u32) -> Self {
+        Self(self.0 | (root % ((1 << ROOT_BITS) - 1) + 1) << (KIND_BITS + OP_BITS))
+    }
+
+    /// The error for finding that `rank` made the call `theirs`.
+    #[cold]
+    pub fn mismatch(self, rank: u32, theirs: Self) -> Error {
+        let rule = "all ranks must make the same collective calls in the same order";
+        Error::new(ErrorClass::NotSame, format!("this rank called {self}, but rank {rank} called {theirs}: {rule}"))
+    }
+
+    /// The error for finding that `rank` has `theirs` bytes where this rank has `mine`.
+    #[cold]
+    pub fn wrong_size(self, mine: usize, rank: u32, theirs: usize) -> Error {
+        let message = format!("in {self}, rank {rank} sent {theirs} bytes where this rank expects {mine}");
+        Error::new(size_class(theirs.cmp(&mine)), message + ": the counts and datatypes must agree")
+    }
+}
+
+/// The class of error for data that is longer or shorter than expected.
+pub(super) fn size_class(found: Ordering) -> ErrorClass {
+    if found.is_gt() { ErrorClass::Truncate } else { ErrorClass::Other }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, op) = (self.0 % (1 << KIND_BITS), (self.0 >> KIND_BITS) % (1 << OP_BITS));
+        f.write_str(NAMES.get(kind as usize).unwrap_or(&"an unknown collective"))?;
+        let predefined = PREDEFINED.iter().find(|&&(known, _)| FIRST_PREDEFINED + known as u32 == op);
+        let op = (op > 0).then(|| predefined.map_or("user-defined", |(_, name)| name));
+        match (op, (self.0 >> (KIND_BITS + OP_BITS)).checked_sub(1)) {
+            (Some(op), Some(root)) => write!(f, "(op={op}, root={root})"),
+            (Some(op), None) => write!(f, "(op={op})"),
+            (None, Some(root)) => write!(f, "(root={root})"),
+            (None, None) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Communicators with no parent. Their members first meet in a context that each derives from the group and a string.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use super::inter::{Bridge, Join};
+use crate::{Comm, ContextId, Engine, Group, PeerId, Result, fail};
+
+impl Comm {
+    /// `MPI_Comm_create_from_group`. A caller outside `group` gets no communicator.
+    pub fn from_group(engine: &Arc<Engine>, group: &Group, tag: &str) -> Result<Option<Arc<Self>>> {
+        if !group.contains(engine.me()) {
+            return Ok(None);
+        }
+        meeting_place(engine, group.clone(), tag).create_group(group, 0)
+    }
+
+    /// `MPI_Intercomm_create_from_groups`. Only the local leader needs `remote`: the other group, and its leader.
+    pub fn inter_from_groups(
+        engine: &Arc<Engine>,
+        (local, local_leader): (&Group, u32),
+        remote: Option<(&Group, u32)>,
+        tag: &str,
+    ) -> Result<Option<Arc<Self>>> {
+        let Some(side) = Self::from_group(engine, local, tag)? else { return Ok(None) };
+        let leaders = match remote.filter(|_| side.rank() == local_leader) {
+            Some((group, leader)) => Some(leaders(engine, group.peer(group.check_rank(leader as i32)?), tag)?),
+            None => None,
+        };
+        let bridge = leaders.as_deref().map(|comm| Bridge { comm, remote_leader: 1 - comm.rank(), tag: 1 });
+        side.construct(Join { local_leader, bridge }).map(Some)
+    }
+}
+
+/// A meeting place for this process and `other`.
+fn leaders(engine: &Arc<Engine>, other: PeerId, tag: &str) -> Result<Arc<Comm>> {
+    if other == engine.me() {
+        fail!(Rank, "this process leads both groups, but they must be disjoint");
+    }
+    let mut pair = [engine.me(), other];
+    pair.sort_by_key(|&peer| name(engine, peer));
+    Ok(meeting_place(engine, pair.into_iter().collect(), tag))
+}
+
+/// A communicator that all members arrive at without a word. The same arguments give the same context again, so it
+/// serves only to agree on a fresh one.
+pub(super) fn meeting_place(engine: &Arc<Engine>, group: Group, tag: &str) -> Arc<Comm> {
+    let mut hasher = DefaultHasher::new();
+    tag.hash(&mut hasher);
+    group.peers().for_each(|peer| name(engine, peer).hash(&mut hasher));
+    Comm::new(engine, ContextId::named(hasher.finish()), group, None, None)
+}
+
+fn name(engine: &Engine, peer: PeerId) -> (u64, u32) {
+    let process = engine.process(peer);
+    (process.job, process.rank)
+}
