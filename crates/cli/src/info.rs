@@ -1,26 +1,36 @@
 //! `rankwire info`: what this installation can do on this machine, and how it is set.
 
 use std::ffi::OsString;
+use std::fs;
 use std::process::ExitCode;
 
 use rankwire_bootstrap::settings::TABLE;
 use rankwire_bootstrap::{Settings, host};
+use rankwire_engine::{Capabilities, Description, describe_transports};
 
-use crate::error::{Result, usage};
+use crate::error::{Context, Result, usage};
 use crate::installation::Installation;
 
 const HELP: &str = "\
-Usage: rankwire info
+Usage: rankwire info [--unsupported]
 
 Lists the transports with their devices and capabilities, and every setting with its value.
+With --unsupported, lists the calls that raise MPI_ERR_UNSUPPORTED_OPERATION, one a line.
 ";
 
 pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
     match arguments {
         [] => crate::print(report()?),
+        [flag] if flag == "--unsupported" => crate::print(unsupported()?),
         [flag] if flag == "--help" || flag == "-h" => crate::print(HELP),
-        [.., other] => Err(usage!("info takes --help or nothing, not \"{}\"", other.display())),
+        [.., other] => Err(usage!("info takes one of --unsupported and --help, not \"{}\"", other.display())),
     }
+}
+
+/// The list is made when the libraries are linked, and is installed beside them.
+fn unsupported() -> Result<Vec<u8>> {
+    let list = Installation::locate()?.lib().join("rankwire/unsupported.txt");
+    fs::read(&list).context(format_args!("cannot read {}", list.display()))
 }
 
 fn report() -> Result<String> {
@@ -31,7 +41,23 @@ fn report() -> Result<String> {
         host::name(),
         host::cores()
     );
-    Ok([summary, settings(&Settings::from_env()?)].join("\n"))
+    let values = Settings::from_env()?;
+    let transports: String = describe_transports().iter().map(|found| transport(found, &values)).collect();
+    Ok(format!("{summary}\nTransports\n{transports}\nSettings\n{}", settings(&values)))
+}
+
+fn transport(Description { name, device, capabilities }: &Description, settings: &Settings) -> String {
+    let Capabilities { kind, latency_ns, megabytes_per_second, max_inline, max_payload, get } = capabilities;
+    let allowed = settings.transports.is_empty() || settings.transports.iter().any(|wanted| wanted == name);
+    let note = if allowed { "" } else { "  (left out by RANKWIRE_TRANSPORTS)" };
+    let rows = [
+        ("device", format!("{device} ({kind})")),
+        ("nominal cost", format!("{latency_ns} ns a message, {megabytes_per_second} MB/s")),
+        ("inline payload", format!("{max_inline} bytes")),
+        ("largest payload", format!("{max_payload} bytes")),
+        ("reads a peer's memory", if *get { "yes" } else { "no" }.into()),
+    ];
+    format!("  {name}{note}\n{}", rows.map(|(label, value)| format!("      {label:<23}{value}\n")).concat())
 }
 
 fn settings(settings: &Settings) -> String {
@@ -44,5 +70,5 @@ fn settings(settings: &Settings) -> String {
         };
         format!("  {}={value}{note}\n      {}\n", setting.variable, setting.help())
     });
-    format!("Settings\n{}", rows.collect::<String>())
+    rows.collect()
 }

@@ -45,6 +45,20 @@ fn info_shows_every_setting_with_its_value() {
 }
 
 #[test]
+fn info_shows_the_transports_and_which_are_allowed() {
+    let outcome = sh("RANKWIRE_TRANSPORTS=self rankwire info");
+    assert!(outcome.output().contains("\n  self\n      device "), "{outcome:?}");
+    assert!(outcome.output().contains("\n  shm  (left out by RANKWIRE_TRANSPORTS)\n"), "{outcome:?}");
+}
+
+#[test]
+fn info_lists_the_calls_that_the_installed_library_lacks() {
+    let install = "mkdir -p ours/lib/rankwire; echo MPI_Example > ours/lib/rankwire/unsupported.txt";
+    assert_eq!(sh(&format!("{install}; rankwire info --unsupported")).output(), "MPI_Example\n");
+    sh("rankwire info --unsupported").fails(1, &["ROOT/ours/lib/rankwire/unsupported.txt"]);
+}
+
+#[test]
 fn unknown_words_are_named() {
     sh("rankwire walk").fails(2, &["walk", "run, cc"]);
     sh("rankwire info --all").fails(2, &["--all"]);
