@@ -192,3 +192,50 @@ impl<T> Drop for Guard<'_, T> {
         self.exit.store(false, Release);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The test harness has threads already, so this pays for the slow registration.
+    fn asymmetric() -> Fence {
+        Fence::register_at_any_price()
+    }
+
+    #[test]
+    fn threads_exclude_each_other_while_the_favour_changes_hands() {
+        const THREADS: u64 = 3;
+        const BURSTS: u64 = 100;
+        const TURNS: u64 = 3 * STREAK_FOR_FAVOUR as u64;
+        let lock = Lock::new((0u64, 0u64), asymmetric());
+        lock.allow_threads();
+        let work = || {
+            for _ in 0..BURSTS {
+                for _ in 0..TURNS {
+                    let mut pair = lock.lock_politely().unwrap_or_else(|| lock.lock());
+                    assert_eq!(pair.0, pair.1);
+                    pair.0 = std::hint::black_box(pair.0 + 1);
+                    pair.1 = std::hint::black_box(pair.1 + 1);
+                }
+                std::thread::sleep(std::time::Duration::from_micros(200));
+            }
+        };
+        std::thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(work))));
+        assert_eq!(lock.lock().0, THREADS * BURSTS * TURNS);
+    }
+
+    #[test]
+    fn a_polite_visitor_leaves_the_favour_alone() {
+        let fence = asymmetric();
+        let lock = Lock::new((), fence);
+        lock.allow_threads();
+        (0..=STREAK_FOR_FAVOUR).for_each(|_| drop(lock.lock()));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                assert_eq!(lock.lock_politely().is_none(), fence.is_asymmetric());
+                drop(lock.lock());
+                assert!(lock.lock_politely().is_some());
+            });
+        });
+    }
+}

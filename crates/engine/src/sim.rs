@@ -16,7 +16,7 @@ use crate::progress::poll_once;
 use crate::{Comm, Engine, PeerId};
 
 /// Sweeps over all ranks with nothing moving, after which the job counts as stuck.
-const PATIENCE: u32 = 200;
+const PATIENCE: u32 = 500;
 
 /// A job to simulate.
 pub struct Simulation {

@@ -1,1 +1,181 @@
+//! What every transport must do, checked on each of them.
 
+use std::collections::VecDeque;
+
+use crate::shm::{Host, Segment, Shm};
+use crate::sim::Network;
+use crate::{Fence, Flow, Header, Link, Loopback, Peer, Sent, Sink, Transport};
+
+/// Polls after which a message that was sent counts as lost.
+const PATIENCE: usize = 10_000;
+
+#[derive(Default)]
+struct Recorder {
+    messages: Vec<(Peer, Header, Vec<u8>)>,
+    /// Answers `Enough` to every so many messages.
+    stop_every: Option<usize>,
+}
+
+impl Sink for Recorder {
+    fn deliver(&mut self, from: Peer, header: &Header, payload: &[u8]) -> Flow {
+        self.messages.push((from, *header, payload.to_vec()));
+        if self.stop_every.is_some_and(|n| self.messages.len().is_multiple_of(n)) { Flow::Enough } else { Flow::More }
+    }
+}
+
+fn pattern(number: u64, len: usize) -> Vec<u8> {
+    (0..len as u64).map(|at| (number * 31 + at * 7 + at / 256) as u8).collect()
+}
+
+fn try_send(transport: &mut impl Transport, link: Link, number: u64, len: usize) -> bool {
+    let mut filled = false;
+    let sent = transport.send(link, [number, !number, u64::MAX], len, |bytes| {
+        bytes.copy_from_slice(&pattern(number, len));
+        filled = true;
+    });
+    assert_eq!(filled, sent == Sent::Done, "the payload is asked for exactly when the message is taken");
+    filled
+}
+
+/// Endpoints for the peers 0, 1, 2 and so on. Peer 0 receives from all that reach it.
+struct Star<T> {
+    ends: Vec<T>,
+    links: Vec<Link>,
+    /// By sender: the numbers and lengths that are on their way.
+    expected: Vec<VecDeque<(u64, usize)>>,
+    recorder: Recorder,
+    sent: u64,
+}
+
+impl<T: Transport> Star<T> {
+    fn new(mut ends: Vec<T>) -> Self {
+        assert!(ends.iter().all(|end| end.reaches(0) && !end.reaches(ends.len() as Peer)));
+        let links = ends.iter_mut().map(|end| end.connect(0)).collect();
+        Self { expected: vec![VecDeque::new(); ends.len()], ends, links, recorder: Recorder::default(), sent: 0 }
+    }
+
+    fn send(&mut self, from: usize, len: usize) -> bool {
+        self.sent += 1;
+        let taken = try_send(&mut self.ends[from], self.links[from], self.sent, len);
+        self.expected[from].extend(taken.then_some((self.sent, len)));
+        taken
+    }
+
+    fn poll(&mut self) {
+        let any = self.ends[0].poll(&mut self.recorder);
+        assert!(any || self.recorder.messages.is_empty());
+        for (from, header, payload) in self.recorder.messages.drain(..) {
+            let (number, len) = self.expected[from as usize].pop_front().expect("no message arrives twice");
+            assert_eq!((header, payload), ([number, !number, u64::MAX], pattern(number, len)));
+        }
+    }
+
+    fn drain(&mut self) {
+        for _ in 0..PATIENCE {
+            self.poll();
+            if self.expected.iter().all(VecDeque::is_empty) {
+                return;
+            }
+        }
+        panic!("a message was lost");
+    }
+}
+
+fn keeps_order_and_bytes(ends: Vec<impl Transport>, stop_every: Option<usize>) {
+    let (mut star, mut random) = (Star::new(ends), fastrand::Rng::with_seed(1));
+    star.recorder.stop_every = stop_every;
+    let (inline, most) = (star.ends[0].capabilities().max_inline, star.ends[0].capabilities().max_payload);
+    for _ in 0..4000 {
+        let lengths =
+            [0, 1, inline, (inline + 1).min(most), most, random.usize(..=most), random.usize(..=most.min(100))];
+        star.send(random.usize(..star.ends.len()), lengths[random.usize(..lengths.len())]);
+        if random.u32(..40) == 0 {
+            star.poll();
+        }
+    }
+    star.drain();
+}
+
+fn refuses_when_full_and_recovers(ends: Vec<impl Transport>) {
+    let mut star = Star::new(ends);
+    let (from, most) = (star.ends.len() - 1, star.ends[0].capabilities().max_payload);
+    for len in [0, most, 40, most - 1] {
+        assert!((0..100_000).any(|_| !star.send(from, len)), "the transport buffers without bound");
+        star.drain();
+        assert!((0..PATIENCE).any(|_| star.send(from, most)), "a drained transport takes the longest message");
+    }
+    star.drain();
+}
+
+fn gets_what_it_claims_to(mut ends: Vec<impl Transport>) {
+    let (data, mut copy) = (pattern(5, 100_001), vec![0; 100_001]);
+    let last = ends.len() as Peer - 1;
+    let link = ends[0].connect(last);
+    let got = (0..10).any(|_| ends[0].get(link, data.as_ptr() as u64, &mut copy));
+    assert!(ends[0].capabilities().get || !got);
+    assert!(!got || copy == data);
+}
+
+macro_rules! conforms {
+    ($name:ident, $ends:expr) => {
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn keeps_each_senders_order_and_bytes() {
+                keeps_order_and_bytes($ends, None);
+            }
+
+            #[test]
+            fn loses_nothing_when_the_sink_has_had_enough() {
+                keeps_order_and_bytes($ends, Some(3));
+            }
+
+            #[test]
+            fn refuses_when_full_and_then_recovers() {
+                refuses_when_full_and_recovers($ends);
+            }
+
+            #[test]
+            fn gets_only_the_right_bytes() {
+                gets_what_it_claims_to($ends);
+            }
+        }
+    };
+}
+
+fn shm_ends(ranks: u32, single_copy: bool) -> Vec<Shm> {
+    let segment = Segment::private(ranks, 2).unwrap();
+    (0..ranks).map(|rank| Shm::new(Host::join(segment.clone(), rank, Fence::default()), 1, 0, single_copy)).collect()
+}
+
+fn sim_ends(seed: u64) -> Vec<impl Transport> {
+    let network = Network::hostile(vec![0; 5], seed);
+    (0..5).map(|rank| network.endpoint(rank, 0)).collect()
+}
+
+conforms!(own, vec![Loopback::new(0, Host::join(Segment::private(1, 0).unwrap(), 0, Fence::default()))]);
+conforms!(shm_of_two, shm_ends(2, true));
+conforms!(shm_of_many, shm_ends(300, false));
+conforms!(simulated, sim_ends(3));
+
+#[test]
+fn shm_loses_nothing_while_its_busy_senders_change() {
+    let (mut star, mut random) = (Star::new(shm_ends(100, false)), fastrand::Rng::with_seed(2));
+    for phase in 0..4 {
+        for _ in 0..40_000 {
+            let from = if random.u32(..5000) == 0 { random.usize(..100) } else { phase * 20 + random.usize(..20) };
+            star.send(from, 1);
+            star.poll();
+        }
+        star.drain();
+    }
+}
+
+#[test]
+fn shm_reads_a_peer_where_the_system_allows_it_and_survives_a_bad_address() {
+    let mut ends = shm_ends(2, true);
+    let (link, word) = (ends[0].connect(1), [7u8; 8]);
+    assert_eq!(ends[0].get(link, word.as_ptr() as u64, &mut [0; 8]), Shm::describe().capabilities.get);
+    assert!(!ends[0].get(link, 8, &mut [0; 8]));
+}

@@ -22,8 +22,13 @@ impl Fence {
     pub fn register() -> Self {
         // With a second thread alive, registering waits for a grace period of over 10 ms.
         let alone = rustix::fs::stat("/proc/self/task").is_ok_and(|tasks| tasks.st_nlink == 3);
+        if alone { Self::register_at_any_price() } else { Self::default() }
+    }
+
+    /// The asymmetric fence, if the kernel offers it at all.
+    pub fn register_at_any_price() -> Self {
         let commands = [MembarrierCommand::RegisterGlobalExpedited, MembarrierCommand::RegisterPrivateExpedited];
-        Self { asymmetric: alone && commands.into_iter().all(|command| membarrier(command).is_ok()) }
+        Self { asymmetric: commands.into_iter().all(|command| membarrier(command).is_ok()) }
     }
 
     /// Whether [`light`](Self::light) is free, and so relies on the other side's `membarrier`.

@@ -5,6 +5,8 @@ mod exchange;
 mod probe;
 mod receive;
 mod send;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 use std::pin::pin;
