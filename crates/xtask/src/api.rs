@@ -175,7 +175,8 @@ pub struct Conversion {
 
 /// `MPI_Comm_toint`, `MPI_Comm_f2c` and their like.
 pub fn conversions() -> impl Iterator<Item = Conversion> {
-    let ways = [("toint", "int", true), ("fromint", "int", false), ("c2f", "MPI_Fint", true), ("f2c", "MPI_Fint", false)];
+    let ways =
+        [("toint", "int", true), ("fromint", "int", false), ("c2f", "MPI_Fint", true), ("f2c", "MPI_Fint", false)];
     HANDLES.into_iter().flat_map(move |(handle, word)| {
         ways.map(|(way, integer, to_integer)| Conversion {
             symbol: format!("MPI_{word}_{way}"),

@@ -54,14 +54,20 @@ pub fn rust_names() -> String {
     let mut names = String::new();
     let mut text = format!("pub(super) const COUNT: usize = {};\n", constants.len());
     let mut classes = Vec::new();
-    for (number, Constant { name, .. }) in constants.iter().enumerate() {
+    let mut handles = String::new();
+    for (number, Constant { name, c_type, .. }) in constants.iter().enumerate() {
         text += &format!("/// `{name}`\npub const {name}: Constant = Constant({number});\n");
         names += &format!("{name} ");
+        if matches!(*c_type, "MPI_Datatype" | "MPI_Op") {
+            handles += &format!("{name:?} => Some({name}),\n");
+        }
         if let Some(class) = name.strip_prefix("MPI_ERR_").filter(|&class| class != "LASTCODE") {
             classes.push(format!("({name}, ErrorClass::{})", camel_case(class)));
         }
     }
     text += &format!("pub(super) const NAMES: &str = {names:?};\n");
+    text += "/// The predefined datatype or operation of this name.\n";
+    text += &format!("pub fn by_name(name: &str) -> Option<Constant> {{ match name {{ {handles} _ => None }} }}\n");
     text + &format!("pub(crate) const ERROR_CLASSES: &[(Constant, ErrorClass)] = &[{}];\n", classes.join(", "))
 }
 

@@ -34,7 +34,8 @@ struct Entry {
 impl Entry {
     fn push(&mut self, rust_type: Option<&str>, word: String, wide: bool) {
         let index = self.words.len();
-        self.parameters.extend(rust_type.map(|rust_type| format!("a{index}: {rust_type}")));
+        let name = Some(format!("a{index}")).filter(|name| word.contains(name)).unwrap_or("_".to_owned());
+        self.parameters.extend(rust_type.map(|rust_type| format!("{name}: {rust_type}")));
         self.words.push(word);
         self.wide |= u16::from(wide) << index;
     }
@@ -51,12 +52,17 @@ impl Entry {
     }
 
     fn function(&self, symbol: &str, returns: &str, body: &str) -> String {
-        format!("#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {symbol}({}){returns} {{\n{body}\n}}\n", self.parameters.join(", "))
+        format!(
+            "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {symbol}({}){returns} {{\n{body}\n}}\n",
+            self.parameters.join(", ")
+        )
     }
 }
 
 fn trusting(body: &str) -> String {
-    format!("// SAFETY: the program calls as the standard says, and the entry describes this signature.\nunsafe {{ {body} }}")
+    format!(
+        "// SAFETY: the program calls as the standard says, and the entry describes this signature.\nunsafe {{ {body} }}"
+    )
 }
 
 fn return_type(name: &str) -> &'static str {
@@ -106,7 +112,8 @@ fn fortran_entry(call: &Call) -> String {
     let mut entry = Entry::default();
     let mut lengths = Vec::new();
     for (index, parameter) in call.parameters.iter().enumerate() {
-        let absent = call.parameters.iter().any(|each| each.name == "argc") && matches!(parameter.name, "argc" | "argv");
+        let absent =
+            call.parameters.iter().any(|each| each.name == "argc") && matches!(parameter.name, "argc" | "argv");
         match parameter.type_in(call.is("large-in-mpich")).filter(|_| !absent) {
             None => entry.push(None, "0".to_owned(), false),
             Some(name) => {
@@ -133,12 +140,19 @@ fn fortran_entry(call: &Call) -> String {
 }
 
 /// The Rust type of a Fortran argument, which is always an address, and the word that stands for it.
-fn fortran_argument(parameter: &Parameter, type_name: &'static str, wide: bool, index: usize) -> (&'static str, String) {
+fn fortran_argument(
+    parameter: &Parameter,
+    type_name: &'static str,
+    wide: bool,
+    index: usize,
+) -> (&'static str, String) {
     let by_value = !parameter.is_pointer();
     match Class::of(type_name) {
         // Classic Fortran has no use for a detached buffer's address, and may not have room for it.
-        _ if parameter.name == "buffer_addr" => ("i64", format!("{{ let _ = a{index}; &mut 0_i64 }} as *mut i64 as i64")),
-        Class::Text | Class::Texts => ("i64", format!("&FortranText::new(sentinel(a{index}), length{index}) as *const _ as i64")),
+        _ if parameter.name == "buffer_addr" => ("i64", "&mut 0_i64 as *mut i64 as i64".to_owned()),
+        Class::Text | Class::Texts => {
+            ("i64", format!("&FortranText::new(sentinel(a{index}), length{index}) as *const _ as i64"))
+        }
         Class::Buffer | Class::Status => ("i64", format!("sentinel(a{index})")),
         _ if matches!(type_name, "weight" | "errcode") => ("i64", format!("sentinel(a{index})")),
         Class::Wide if by_value && wide => ("&i64", format!("*a{index}")),
@@ -155,7 +169,9 @@ fn subject(call: &Call) -> String {
             Class::Handle(kind) if kinds.contains(&kind) && !parameter.is_pointer() => {
                 Some(format!("Subject::Handle(Kind::{kind}, {index})"))
             }
-            Class::Handle(kind) if kinds.contains(&kind) && call.parameters.len() == 1 && parameter.name != "parent" => {
+            Class::Handle(kind)
+                if kinds.contains(&kind) && call.parameters.len() == 1 && parameter.name != "parent" =>
+            {
                 Some(format!("Subject::Freed(Kind::{kind})"))
             }
             _ => None,

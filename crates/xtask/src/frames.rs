@@ -14,7 +14,7 @@ pub fn frames(calls: &[Call], written: &Written) -> io::Result<String> {
     for call in calls {
         let name = call.rust_name();
         text += &match written.meaning(call) {
-            None => format!("pub use super::unsupported as {name};\n"),
+            None => format!("pub use crate::boundary::unsupported as {name};\n"),
             Some(meaning) if call.returns().is_some() => format!("pub use super::{};\n", meaning.path),
             Some(meaning) => frame(call, meaning)?,
         };
@@ -68,7 +68,7 @@ fn span(argument_type: &str) -> Option<usize> {
         "Form" => None,
         "Caller" => Some(0),
         "Data" => Some(3),
-        "Blocks" | "MixedBlocks" => Some(4),
+        "BlockList" | "MixedBlockList" => Some(4),
         _ => Some(1),
     }
 }

@@ -5,7 +5,8 @@ use crate::{Abi, constants};
 
 /// The standard ABI's header.
 pub fn mpi_h() -> String {
-    let prototypes = [prototypes(Abi::Standard, ""), prototypes(Abi::Standard, "P")].map(|each| each.join(";\n") + ";\n");
+    let prototypes =
+        [prototypes(Abi::Standard, ""), prototypes(Abi::Standard, "P")].map(|each| each.join(";\n") + ";\n");
     include_str!("../../../include/mpi.h.in")
         .replace("@CONSTANTS@\n", &definitions())
         .replace("@PROTOTYPES@\n", &prototypes.join("\n"))

@@ -70,7 +70,8 @@ impl Written {
             }
             self.add(name.to_owned(), meaning)?;
         }
-        let aliases = source.lines().filter_map(|line| line.strip_prefix("pub use ")?.strip_suffix(';')?.split_once(" as "));
+        let aliases =
+            source.lines().filter_map(|line| line.strip_prefix("pub use ")?.strip_suffix(';')?.split_once(" as "));
         for (original, alias) in aliases {
             let missing = || io::Error::other(format!("calls::{module}{alias} must be an alias of a call in its file"));
             let argument_types = self.0.get(original).ok_or_else(missing)?.argument_types.clone();

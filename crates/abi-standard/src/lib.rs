@@ -1,0 +1,9 @@
+//! The MPI 5.0 standard ABI: its constants and entry points, all generated.
+//!
+//! Each entry point trusts its caller to pass what the standard says, and describes its own signature to the boundary.
+#![expect(unsafe_code)]
+
+use rankwire_capi::objects::Kind;
+use rankwire_capi::{Abi, Binding, Entry, Subject, frames, run, run_inline};
+
+include!(concat!(env!("OUT_DIR"), "/c.rs"));

@@ -1,0 +1,205 @@
+//! The program's buffers.
+//!
+//! An [`Address`] comes from a [`crate::Frame`], so by the standard's rules it holds the data that the call's other
+//! arguments describe, until the operation is complete. Null pointers and sentinels are refused before a view is made.
+#![expect(unsafe_code)]
+
+use rankwire_datatype::{Buffer, Datatype, Named, Typed};
+use rankwire_engine::ErrorClass;
+
+use super::{Argument, Decode, Encode, raw};
+use crate::abi::Constant;
+use crate::abi::constants::{MPI_DATATYPE_NULL, MPI_IN_PLACE};
+use crate::failure::fail;
+use crate::objects::datatype::TypeObject;
+use crate::objects::kind;
+use crate::{Failure, Frame, Parameter, Result};
+
+/// Addresses within this distance of zero are sentinels in one ABI or the other, and never memory.
+const SENTINELS: i64 = 2;
+
+/// The address of a buffer, or a sentinel.
+#[derive(Clone, Copy)]
+pub struct Address {
+    word: i64,
+    parameter: Parameter,
+}
+
+impl Decode for Address {
+    type Raw = raw::Buffer;
+
+    #[inline(always)]
+    fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        Ok(Self { word, parameter })
+    }
+}
+
+impl Address {
+    /// As a number.
+    pub fn value(self) -> usize {
+        self.word as usize
+    }
+
+    /// Whether it is this sentinel.
+    #[inline(always)]
+    pub fn is(self, sentinel: Constant) -> bool {
+        self.word == self.parameter.abi.value(sentinel)
+    }
+
+    #[inline(always)]
+    fn is_special(self) -> bool {
+        (-SENTINELS..=SENTINELS).contains(&self.word)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refuse(self) -> Failure {
+        let what = match self.word {
+            0 => "a null pointer",
+            _ if self.is(MPI_IN_PLACE) => "MPI_IN_PLACE",
+            _ => "not an address",
+        };
+        Failure::new(ErrorClass::Buffer, format_args!("{} is {what}, but here it must point to data", self.parameter))
+    }
+
+    /// Refuses two buffers that start at one address, as the arguments of a collective must not.
+    #[inline(always)]
+    pub fn check_apart(self, other: Self) -> Result<()> {
+        if self.word == other.word && !self.is_special() {
+            fail!(
+                Buffer,
+                "{} and {} are the same, but they must not overlap: use MPI_IN_PLACE",
+                self.parameter,
+                other.parameter
+            );
+        }
+        Ok(())
+    }
+
+    /// `len` bytes from `offset` on, which the call has checked against the buffer's size.
+    pub fn bytes(self, offset: usize, len: usize) -> Result<Buffer> {
+        if self.is_special() && len > 0 {
+            return Err(self.refuse());
+        }
+        // SAFETY: see the module's argument.
+        Ok(unsafe { Buffer::from_raw((self.word as *mut u8).wrapping_add(offset), len) })
+    }
+
+    /// `count` elements.
+    #[inline(always)]
+    pub fn elements(self, count: usize, datatype: &Datatype) -> Result<Typed> {
+        self.check(0, count, datatype)?;
+        // SAFETY: see the module's argument.
+        Ok(unsafe { Typed::new(self.word as *mut u8, count, datatype) }?)
+    }
+
+    /// The packed bytes of `count` elements, which start `offset` bytes on.
+    pub fn buffer(self, offset: isize, count: usize, datatype: &Datatype) -> Result<Buffer> {
+        self.check(offset, count, datatype)?;
+        // SAFETY: see the module's argument.
+        Ok(unsafe { Buffer::typed((self.word as *mut u8).wrapping_offset(offset), count, datatype) }?)
+    }
+
+    /// `MPI_BOTTOM` is null too, but then the displacements are addresses, and those are not in the first page.
+    #[inline(always)]
+    fn check(self, offset: isize, count: usize, datatype: &Datatype) -> Result<()> {
+        let reaches_memory = || self.word == 0 && offset.wrapping_add(datatype.true_lower_bound()) >= 4096;
+        if self.is_special() && count > 0 && datatype.size() > 0 && !reaches_memory() {
+            return Err(self.refuse());
+        }
+        Ok(())
+    }
+}
+
+/// An address to give back to the program.
+pub struct Location(pub usize);
+
+impl Encode for Location {
+    type Raw = raw::Opaque;
+
+    fn encode(self, _: Parameter) -> i64 {
+        self.0 as i64
+    }
+}
+
+/// Three parameters: a buffer, a count and a datatype. They are checked only when a view is asked for, since many
+/// calls ignore them on some ranks.
+#[derive(Clone, Copy)]
+pub struct Data {
+    /// The buffer.
+    pub address: Address,
+    count: i64,
+    datatype: i64,
+    /// The count's parameter, which the datatype's follows.
+    parameter: Parameter,
+}
+
+impl Argument<(raw::Buffer, raw::Int, kind::Datatype)> for Data {
+    #[inline(always)]
+    fn take(frame: &Frame, position: u8) -> Result<Self> {
+        let (count, datatype) = (frame.word(position + 1), frame.word(position + 2));
+        Ok(Self { address: frame.decode(position)?, count, datatype, parameter: frame.parameter(position + 1) })
+    }
+}
+
+impl Data {
+    /// The same count and datatype in another buffer.
+    #[inline(always)]
+    pub fn at(self, address: Address) -> Self {
+        Self { address, ..self }
+    }
+
+    /// `None` for `MPI_IN_PLACE`.
+    #[inline(always)]
+    pub fn unless_in_place(self) -> Option<Self> {
+        (!self.address.is(MPI_IN_PLACE)).then_some(self)
+    }
+
+    /// The count.
+    #[inline(always)]
+    pub fn count(&self) -> Result<usize> {
+        usize::decode(self.count, self.parameter)
+    }
+
+    /// The datatype's object.
+    #[inline(always)]
+    pub fn type_object(&self) -> Result<&TypeObject> {
+        Decode::decode(self.datatype, self.parameter.next())
+    }
+
+    /// The datatype, which must be committed. Programs pass `MPI_DATATYPE_NULL` with a count of zero.
+    #[inline(always)]
+    pub fn datatype(&self) -> Result<&Datatype> {
+        if self.count == 0 && self.datatype == self.parameter.abi.handle(MPI_DATATYPE_NULL) {
+            return Ok(Datatype::named(Named::Byte));
+        }
+        self.type_object()?.committed()
+    }
+
+    /// The data as a stream of packed bytes.
+    #[inline(always)]
+    pub fn buffer(self) -> Result<Buffer> {
+        if let Some(object) = TypeObject::find_predefined(self.datatype)
+            && let Some(size) = object.dense_size()
+            && (0..1 << 48).contains(&self.count)
+            && !self.address.is_special()
+        {
+            // SAFETY: see the module's argument.
+            return Ok(unsafe { Buffer::from_raw(self.address.word as *mut u8, self.count as usize * size) });
+        }
+        Self::general_buffer(self.address.word, self.count, self.datatype, self.address.parameter, self.parameter)
+    }
+
+    /// Takes the fields one by one, so that the fast path need not store them.
+    #[inline(never)]
+    fn general_buffer(word: i64, count: i64, datatype: i64, buffer: Parameter, parameter: Parameter) -> Result<Buffer> {
+        let data = Self { address: Address { word, parameter: buffer }, count, datatype, parameter };
+        data.address.buffer(0, data.count()?, data.datatype()?)
+    }
+
+    /// The data as elements.
+    #[inline(always)]
+    pub fn typed(self) -> Result<Typed> {
+        self.address.elements(self.count()?, self.datatype()?)
+    }
+}

@@ -1,0 +1,83 @@
+//! The one place where a failure or a panic becomes an error handler's call and a code.
+//!
+//! The functions here are `unsafe` because they make a [`Frame`], whose words the decoders then trust.
+#![expect(unsafe_code)]
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rankwire_engine::ErrorClass;
+
+use crate::abi::constants::MPI_T_ERR_INVALID;
+use crate::arguments::{Array, Word};
+use crate::failure::fail;
+use crate::objects::errhandler::Target;
+use crate::{Abi, Entry, Failure, Frame, Result, Subject, codes};
+
+/// Runs a call, and gives its error code.
+///
+/// # Safety
+/// `words` are the arguments of the function that `entry` describes and `call` decodes, and the addresses among them
+/// are null or as the standard requires.
+#[inline(never)]
+pub unsafe fn run(abi: &'static Abi, entry: Entry, words: &[i64], call: fn(&Frame) -> Result<()>) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe { run_inline(abi, entry, words, call) }
+}
+
+/// [`run`], compiled into an entry point, where the ABI's constants and the widths of the arguments are known.
+///
+/// # Safety
+/// As for [`run`].
+#[inline(always)]
+pub unsafe fn run_inline(abi: &'static Abi, entry: Entry, words: &[i64], call: impl Fn(&Frame) -> Result<()>) -> i32 {
+    let frame = Frame { abi, entry, words };
+    let handle = match entry.subject {
+        Subject::Handle(_, position) => frame.word(position),
+        Subject::Freed(_) => freed_handle(&frame),
+        Subject::NoFile | Subject::Process | Subject::Tool => 0,
+    };
+    match catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        || call(&frame),
+    )) {
+        Ok(Ok(())) => 0,
+        Ok(Err(failure)) => raise(abi, entry, handle, failure),
+        Err(panic) => raise(abi, entry, handle, describe(panic)),
+    }
+}
+
+/// Stands in for every call that is not written.
+pub fn unsupported(_: &Frame) -> Result<()> {
+    fail!(UnsupportedOperation, "Rankwire does not have this call; `rankwire info --unsupported` lists all such calls")
+}
+
+fn freed_handle(frame: &Frame) -> i64 {
+    let pointer = frame.decode::<Array<Word>>(0);
+    pointer.and_then(|pointer| pointer.first(1)?.get(0)).map_or(0, |Word(handle)| handle)
+}
+
+#[cold]
+#[inline(never)]
+fn describe(panic: Box<dyn Any + Send>) -> Failure {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Failure::new(ErrorClass::Intern, format_args!("a bug in Rankwire: {}", text.unwrap_or("it panicked")))
+}
+
+#[cold]
+#[inline(never)]
+fn raise(abi: &'static Abi, entry: Entry, handle: i64, failure: Failure) -> i32 {
+    let class = failure.error().class();
+    let target = match (entry.subject, class) {
+        (Subject::Tool, ErrorClass::User(code)) => return code,
+        (Subject::Tool | Subject::NoFile, ErrorClass::UnsupportedOperation) => None,
+        (Subject::Tool, _) => return abi.value(MPI_T_ERR_INVALID) as i32,
+        (Subject::NoFile, _) => Some(Target::no_file(abi)),
+        (Subject::Handle(kind, _) | Subject::Freed(kind), _) => Target::of(abi, kind, handle),
+        (Subject::Process, _) => failure.context().and_then(Target::owning),
+    };
+    let message = format!("{entry}: {}", failure.error());
+    let code = codes::issue(abi, class, &message);
+    target.unwrap_or_else(|| Target::process(abi)).invoke(abi, code, &message);
+    code
+}

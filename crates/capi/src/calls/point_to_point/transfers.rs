@@ -1,0 +1,114 @@
+//! Sends and receives: blocking, nonblocking and persistent.
+
+use rankwire_engine::{SendMode, Source};
+
+use super::report;
+use crate::calls::prelude::*;
+
+#[inline(always)]
+pub fn send(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>) -> Result<()> {
+    Ok(comm.send(&data.buffer()?, to.0, tag.0, SendMode::Standard)?)
+}
+
+pub fn ssend(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>) -> Result<()> {
+    Ok(comm.send(&data.buffer()?, to.0, tag.0, SendMode::Synchronous)?)
+}
+
+pub fn bsend(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>) -> Result<()> {
+    Ok(comm.send(&data.buffer()?, to.0, tag.0, SendMode::Buffered)?)
+}
+
+#[inline(always)]
+pub fn isend(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    request.give(comm.isend(data.buffer()?, to.0, tag.0, SendMode::Standard)?)
+}
+
+pub fn issend(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    request.give(comm.isend(data.buffer()?, to.0, tag.0, SendMode::Synchronous)?)
+}
+
+pub fn ibsend(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    request.give(comm.isend(data.buffer()?, to.0, tag.0, SendMode::Buffered)?)
+}
+
+pub fn send_init(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    request.give(comm.send_init(data.buffer()?, to.0, tag.0, SendMode::Standard)?)
+}
+
+pub fn ssend_init(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    request.give(comm.send_init(data.buffer()?, to.0, tag.0, SendMode::Synchronous)?)
+}
+
+pub fn bsend_init(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    request.give(comm.send_init(data.buffer()?, to.0, tag.0, SendMode::Buffered)?)
+}
+
+// Knowing that the receive is posted saves nothing.
+pub use isend as irsend;
+pub use send as rsend;
+pub use send_init as rsend_init;
+
+#[inline(always)]
+pub fn recv(data: Data, from: Source, tag: ReceiveTag, comm: &Arc<Comm>, status: StatusOut) -> Result<()> {
+    report(comm.recv(data.buffer()?, from, tag.0)?, status)
+}
+
+#[inline(always)]
+pub fn irecv(data: Data, from: Source, tag: ReceiveTag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    request.give(comm.irecv(data.buffer()?, from, tag.0)?)
+}
+
+pub fn recv_init(data: Data, from: Source, tag: ReceiveTag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    request.give(comm.recv_init(data.buffer()?, from, tag.0)?)
+}
+
+#[inline(always)]
+pub fn sendrecv(
+    outgoing: Data,
+    to: Destination,
+    send_tag: Tag,
+    incoming: Data,
+    from: Source,
+    receive_tag: ReceiveTag,
+    comm: &Arc<Comm>,
+    status: StatusOut,
+) -> Result<()> {
+    report(comm.sendrecv(outgoing.buffer()?, to.0, send_tag.0, incoming.buffer()?, from, receive_tag.0)?, status)
+}
+
+pub fn isendrecv(
+    outgoing: Data,
+    to: Destination,
+    send_tag: Tag,
+    incoming: Data,
+    from: Source,
+    receive_tag: ReceiveTag,
+    comm: &Arc<Comm>,
+    request: Out<Request>,
+) -> Result<()> {
+    request.give(comm.isendrecv(outgoing.buffer()?, to.0, send_tag.0, incoming.buffer()?, from, receive_tag.0)?)
+}
+
+pub fn sendrecv_replace(
+    data: Data,
+    to: Destination,
+    send_tag: Tag,
+    from: Source,
+    receive_tag: ReceiveTag,
+    comm: &Arc<Comm>,
+    status: StatusOut,
+) -> Result<()> {
+    report(comm.sendrecv_replace(data.buffer()?, to.0, send_tag.0, from, receive_tag.0)?, status)
+}
+
+pub fn isendrecv_replace(
+    data: Data,
+    to: Destination,
+    send_tag: Tag,
+    from: Source,
+    receive_tag: ReceiveTag,
+    comm: &Arc<Comm>,
+    request: Out<Request>,
+) -> Result<()> {
+    request.give(comm.isendrecv_replace(data.buffer()?, to.0, send_tag.0, from, receive_tag.0)?)
+}

@@ -1,0 +1,68 @@
+//! Why a call failed, on its way to the boundary.
+
+use std::fmt;
+
+use rankwire_datatype::TypeError;
+use rankwire_engine::{ContextId, Error, ErrorClass};
+
+/// The result of a call.
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// Returns early with a [`Failure`] of the named class and a formatted message.
+macro_rules! fail {
+    ($class:ident, $($message:tt)+) => {
+        return Err($crate::Failure::new(rankwire_engine::ErrorClass::$class, format_args!($($message)+)))
+    };
+}
+pub(crate) use fail;
+
+/// An error, and whose handler must hear of it if the call's arguments do not tell. One pointer wide.
+#[derive(Debug)]
+pub struct Failure(Box<(Error, Option<ContextId>)>);
+
+impl Failure {
+    /// The message gives the bad value and what would be right. The boundary adds the rank and the call.
+    #[cold]
+    #[inline(never)]
+    pub fn new(class: ErrorClass, message: fmt::Arguments<'_>) -> Self {
+        Error::new(class, fmt::format(message)).into()
+    }
+
+    /// Sends the error to the handler of the object that owns `context`, as a failed request's must go.
+    #[cold]
+    pub fn within(mut self, context: ContextId) -> Self {
+        self.0.1 = Some(context);
+        self
+    }
+
+    /// The error itself.
+    pub fn error(&self) -> &Error {
+        &self.0.0
+    }
+
+    pub(crate) fn context(&self) -> Option<ContextId> {
+        self.0.1
+    }
+}
+
+impl From<Error> for Failure {
+    #[cold]
+    #[inline(never)]
+    fn from(error: Error) -> Self {
+        Self(Box::new((error, None)))
+    }
+}
+
+impl From<TypeError> for Failure {
+    #[cold]
+    #[inline(never)]
+    fn from(error: TypeError) -> Self {
+        Error::from(error).into()
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.0.0
+    }
+}

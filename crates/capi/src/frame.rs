@@ -1,0 +1,177 @@
+//! A call in progress: its arguments as machine words, and what is needed to read them.
+
+use std::fmt;
+
+use rankwire_engine::ErrorClass;
+
+use crate::arguments::{Argument, Decode};
+use crate::objects::Kind;
+use crate::{Abi, Failure, Result};
+
+/// A line for each call: its name, then its parameters' names.
+const NAMES: &str = include_str!(concat!(env!("OUT_DIR"), "/names.txt"));
+
+/// The way in which a program called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    /// From C.
+    C,
+    /// From C, by the name that ends in `_c`.
+    LargeCount,
+    /// Through `mpif.h` or `use mpi`.
+    Fortran,
+}
+
+/// Whose error handler hears of a call's failure.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    /// That of the handle with this position among the arguments. An error handler stands for itself.
+    Handle(Kind, u8),
+    /// That of the handle to which the only argument points.
+    Freed(Kind),
+    /// That of `MPI_FILE_NULL`.
+    NoFile,
+    /// That of `MPI_COMM_SELF`.
+    Process,
+    /// Nobody's: `MPI_T` calls only return a code.
+    Tool,
+}
+
+/// Describes one exported function. It fits a register and holds no address, so it costs no relocation.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    call: u16,
+    wide: u16,
+    binding: Binding,
+    pub(crate) subject: Subject,
+}
+
+impl Entry {
+    /// `call` is a line of the table of calls; `wide` has a bit for each parameter whose values take eight bytes.
+    pub const fn new(call: u16, wide: u16, binding: Binding, subject: Subject) -> Self {
+        Self { call, wide, binding, subject }
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = if self.binding == Binding::LargeCount { "_c" } else { "" };
+        write!(formatter, "{}{suffix}", name(self.call, 0))
+    }
+}
+
+fn name(call: u16, position: usize) -> &'static str {
+    NAMES.lines().nth(call.into()).and_then(|line| line.split(' ').nth(position)).unwrap_or_default()
+}
+
+/// The ABI and the binding through which a program called. As an argument, it stands for no parameter.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    /// The values of the constants.
+    pub abi: &'static Abi,
+    /// The language and form.
+    pub binding: Binding,
+}
+
+impl Caller {
+    /// Whether the program is a Fortran one.
+    #[inline(always)]
+    pub fn is_fortran(self) -> bool {
+        self.binding == Binding::Fortran
+    }
+}
+
+/// One parameter of a call in progress. It displays as the standard's name for it.
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    pub(crate) abi: &'static Abi,
+    call: u16,
+    position: u8,
+    binding: Binding,
+    /// Whether its values take eight bytes, and not four.
+    pub(crate) wide: bool,
+}
+
+impl Parameter {
+    /// Who made the call.
+    #[inline(always)]
+    pub fn caller(self) -> Caller {
+        Caller { abi: self.abi, binding: self.binding }
+    }
+
+    /// The parameter after this one, to decode a value that is not behind a pointer.
+    #[inline(always)]
+    pub(crate) fn next(self) -> Self {
+        Self { position: self.position + 1, ..self }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        name(self.call, usize::from(self.position) + 1)
+    }
+
+    /// "count is -1, but it must not be negative", given the last clause.
+    #[cold]
+    #[inline(never)]
+    pub fn refuse(self, class: ErrorClass, value: i64, rule: &str) -> Failure {
+        Failure::new(class, format_args!("{self} is {value}, but it must {rule}"))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn null(self) -> Failure {
+        Failure::new(ErrorClass::Arg, format_args!("{self} is a null pointer, but it must point to memory"))
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+/// The arguments of a call in progress.
+///
+/// Only the boundary makes one, on its caller's promise that each word is what the standard says of that parameter.
+/// The decoders rely on that when they follow addresses.
+pub struct Frame<'a> {
+    pub(crate) abi: &'static Abi,
+    pub(crate) entry: Entry,
+    pub(crate) words: &'a [i64],
+}
+
+impl Frame<'_> {
+    /// Decodes the argument that starts at `position`, with the decoder compiled into the call.
+    #[inline(always)]
+    pub(crate) fn inline<Raw, T: Argument<Raw>>(&self, position: u8) -> Result<T> {
+        T::take(self, position)
+    }
+
+    /// The same, with one copy of the decoder for all calls.
+    #[inline(never)]
+    pub(crate) fn shared<Raw, T: Argument<Raw>>(&self, position: u8) -> Result<T> {
+        T::take(self, position)
+    }
+
+    #[inline(always)]
+    pub(crate) fn decode<T: Decode>(&self, position: u8) -> Result<T> {
+        T::decode(self.word(position), self.parameter(position))
+    }
+
+    #[inline(always)]
+    pub(crate) fn word(&self, position: u8) -> i64 {
+        self.words[usize::from(position)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn parameter(&self, position: u8) -> Parameter {
+        let Entry { call, wide, binding, .. } = self.entry;
+        Parameter { abi: self.abi, call, position, binding, wide: wide >> position & 1 == 1 }
+    }
+}
+
+impl Argument<()> for Caller {
+    #[inline(always)]
+    fn take(frame: &Frame, _: u8) -> Result<Self> {
+        Ok(Self { abi: frame.abi, binding: frame.entry.binding })
+    }
+}

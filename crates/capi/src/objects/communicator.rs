@@ -1,0 +1,115 @@
+//! Communicators and groups as the program sees them.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rankwire_engine::{Comm, ContextId, Group, PendingComm};
+
+use super::info::Info;
+use super::{Handle, Holds, Object, kind};
+use crate::abi::constants::MPI_GROUP_EMPTY;
+use crate::failure::fail;
+use crate::{Abi, Result, lock};
+
+/// What an `MPI_Comm` stands for.
+pub type CommObject = Object<kind::Comm>;
+/// What an `MPI_Group` stands for.
+pub type GroupObject = Object<kind::Group>;
+
+/// The assertions that a communicator records. Matching costs the same with them as without.
+const ASSERTIONS: [&str; 5] = [
+    "mpi_assert_no_any_tag",
+    "mpi_assert_no_any_source",
+    "mpi_assert_exact_length",
+    "mpi_assert_allow_overtaking",
+    "mpi_assert_strict_persistent_collective_ordering",
+];
+
+/// A communicator, with what only its handle knows.
+pub struct Communicator {
+    /// Empty until the first use of a communicator from `MPI_Comm_idup`, which arrives in `pending`.
+    comm: OnceLock<Arc<Comm>>,
+    pending: Option<PendingComm>,
+    hints: Mutex<Info>,
+}
+
+impl Holds for kind::Comm {
+    type Value = Communicator;
+
+    fn context(value: &Communicator) -> Option<ContextId> {
+        value.comm.get().map(|comm| comm.context())
+    }
+}
+
+impl From<Arc<Comm>> for Communicator {
+    fn from(comm: Arc<Comm>) -> Self {
+        Self { comm: comm.into(), pending: None, hints: Mutex::default() }
+    }
+}
+
+impl From<PendingComm> for Communicator {
+    fn from(pending: PendingComm) -> Self {
+        Self { comm: OnceLock::new(), pending: Some(pending), hints: Mutex::default() }
+    }
+}
+
+impl Communicator {
+    /// The engine's communicator.
+    #[inline(always)]
+    pub fn engine_comm(&self) -> Result<&Arc<Comm>> {
+        match self.comm.get() {
+            Some(comm) => Ok(comm),
+            None => self.arrive(),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn arrive(&self) -> Result<&Arc<Comm>> {
+        let Some(comm) = self.pending.as_ref().and_then(|pending| pending.get()) else {
+            fail!(Comm, "the communicator is not ready: complete the request of MPI_Comm_idup first");
+        };
+        Ok(self.comm.get_or_init(|| comm.clone()))
+    }
+
+    /// Takes up the hints that it knows.
+    pub fn set_hints(&self, info: &Info) {
+        let known = info.iter().filter(|(key, value)| ASSERTIONS.contains(key) && matches!(*value, "true" | "false"));
+        known.for_each(|(key, value)| lock(&self.hints).set(key, value));
+    }
+
+    /// The hints in force.
+    pub fn hints(&self) -> Info {
+        let given = lock(&self.hints);
+        let assertions = ASSERTIONS.into_iter().map(|key| (key, given.get(key).unwrap_or("false")));
+        assertions.chain([("mpi_memory_alloc_kinds", "mpi,system")]).collect()
+    }
+}
+
+impl CommObject {
+    /// The object for a communicator that was made from this one.
+    pub fn child(&self, value: Communicator) -> Result<Arc<Self>> {
+        let child = Self::create(value)?;
+        child.inherit_errhandler(self);
+        Ok(child)
+    }
+
+    /// The handle of such an object, or the null handle for a rank that is not part of it.
+    pub fn child_handle(&self, comm: Option<Arc<Comm>>) -> Result<Handle<kind::Comm>> {
+        comm.map_or(Ok(Handle::NULL), |comm| Ok(self.child(comm.into())?.handle()))
+    }
+}
+
+impl Holds for kind::Group {
+    type Value = Group;
+
+    fn predefine(abi: &'static Abi) {
+        GroupObject::predefine(abi, MPI_GROUP_EMPTY, Group::EMPTY);
+    }
+}
+
+impl Handle<kind::Group> {
+    /// A new handle for `group`, or `MPI_GROUP_EMPTY`.
+    pub fn of_group(group: Group) -> Result<Self> {
+        if group.is_empty() { Ok(Self::named(MPI_GROUP_EMPTY)) } else { Self::new(group) }
+    }
+}

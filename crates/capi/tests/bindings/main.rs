@@ -1,0 +1,5 @@
+//! Tests the installed libraries from C and Fortran. `make test` builds the installation and names it.
+
+mod headers;
+mod installation;
+mod programs;

@@ -1,0 +1,99 @@
+//! Builds the programs in `tests/programs` for each ABI, and runs them.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::installation::{available, must, prefix, reference_headers, scratch};
+
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name)
+}
+
+/// The C program `name`, built for the standard ABI, and for MPICH's if its header is there.
+fn builds(prefix: &Path, name: &str) -> Vec<PathBuf> {
+    let standard = ("standard", prefix.join("include"), "-lmpi_abi");
+    let mpich = reference_headers().map(|headers| ("mpich", headers, "-lmpi"));
+    let build = |(abi, headers, library): (&str, PathBuf, &str)| {
+        let program = scratch(&format!("{name}-{abi}"));
+        let mut command = Command::new("cc");
+        command
+            .args(["-Wall", "-pthread", "-I"])
+            .arg(headers)
+            .arg(source(&format!("{name}.c")))
+            .arg("-o")
+            .arg(&program);
+        must(link(&mut command, prefix).arg(library));
+        program
+    };
+    [standard].into_iter().chain(mpich).map(build).collect()
+}
+
+fn link<'a>(command: &'a mut Command, prefix: &Path) -> &'a mut Command {
+    command.arg("-L").arg(prefix.join("lib")).arg(format!("-Wl,-rpath,{}/lib", prefix.display()))
+}
+
+fn mpiexec(prefix: &Path, ranks: u32, program: &Path) -> Command {
+    let mut command = Command::new(prefix.join("bin/mpiexec"));
+    command.env("MPIEXEC_TIMEOUT", "120").args(["-n", &ranks.to_string()]).arg(program);
+    command
+}
+
+/// Runs a program that checks itself.
+fn passes(name: &str, ranks: u32) {
+    let Some(prefix) = prefix() else { return };
+    for program in builds(&prefix, name) {
+        assert_eq!(must(&mut mpiexec(&prefix, ranks, &program)), "passed\n".repeat(ranks as usize));
+    }
+}
+
+#[test]
+fn bad_arguments_get_their_class_and_a_message() {
+    passes("bad_arguments", 1);
+}
+
+#[test]
+fn objects_keep_their_callbacks_and_contents() {
+    passes("objects", 2);
+}
+
+#[test]
+fn requests_complete_in_every_form() {
+    passes("requests", 2);
+}
+
+#[test]
+fn collectives_take_their_arguments_in_every_form() {
+    passes("collectives", 3);
+}
+
+#[test]
+fn a_profiler_sees_each_call_once() {
+    passes("profiler", 2);
+}
+
+#[test]
+fn a_fatal_error_names_the_rank_the_call_and_the_value() {
+    let Some(prefix) = prefix() else { return };
+    for program in builds(&prefix, "fatal") {
+        let output = mpiexec(&prefix, 2, &program).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success());
+        assert!(said.contains("rankwire: rank 1: MPI_Send_c: count is -5, but it must not be negative\n"), "{said}");
+    }
+}
+
+#[test]
+fn fortran_programs_built_for_mpich_run() {
+    let gfortran = available("gfortran", Command::new("gfortran").arg("--version").output().ok());
+    let (Some(prefix), Some(headers), Some(_)) = (prefix(), reference_headers(), gfortran) else { return };
+    let program = scratch("classic");
+    let mut command = Command::new("gfortran");
+    command
+        .args(["-fallow-argument-mismatch", "-w", "-I"])
+        .arg(headers)
+        .arg(source("classic.f90"))
+        .arg("-o")
+        .arg(&program);
+    must(link(&mut command, &prefix).args(["-lmpifort", "-lmpi"]));
+    assert_eq!(must(&mut mpiexec(&prefix, 2, &program)), "passed\npassed\n");
+}
