@@ -24,14 +24,14 @@ REDIRECT := $(BUILD)/lib/librankwire_redirect.so
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all tree abi install demo test lint conformance bench clean
+.PHONY: all tree install demo test lint conformance bench clean
 
 # Only cargo knows what is stale, so a second make looks at its outputs once it has finished.
 all:
 	$(CARGO) build --profile $(PROFILE) --workspace
 	@$(MAKE) tree
 
--include crates/abi.mk
+include crates/abi.mk
 
 tree: abi $(BUILD)/bin/rankwire $(ALIASES) $(REDIRECT) $(PKG_CONFIG_FILES)
 	@:

@@ -2,6 +2,7 @@
 
 mod endings;
 mod info;
+mod installed;
 mod joining;
 mod redirect;
 mod sandbox;

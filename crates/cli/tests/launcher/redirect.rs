@@ -1,9 +1,6 @@
 //! Which library a prebuilt program loads. The libraries here are stand-ins that say whose they are.
 
-use std::env;
-use std::path::PathBuf;
-
-use crate::sandbox::{Sandbox, available};
+use crate::sandbox::{Sandbox, available, built_tree};
 
 const LINKED: &str = r#"
 #include <stdio.h>
@@ -45,12 +42,9 @@ both() { library ours $1 && library theirs $1; }
 link() { from=$1; shift; cc linked.c $from "$@" -Wl,--disable-new-dtags,-rpath,"$ROOT/${from%/*}" -o linked; }
 "#;
 
-/// `ours` holds the real auditor, from the tree that `make` builds.
+/// `ours` holds the real auditor.
 fn sandbox() -> Sandbox {
-    let default = || concat!(env!("CARGO_MANIFEST_DIR"), "/../../build/release").into();
-    let auditor =
-        env::var_os("RANKWIRE_TEST_PREFIX").map_or_else(default, PathBuf::from).join("lib/librankwire_redirect.so");
-    assert!(auditor.exists(), "{} does not exist; run `make test`", auditor.display());
+    let auditor = built_tree().join("lib/librankwire_redirect.so");
     let sandbox = Sandbox::new();
     sandbox.write("linked.c", LINKED);
     sandbox.write("opener.c", OPENER);

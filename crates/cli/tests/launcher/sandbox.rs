@@ -29,6 +29,14 @@ pub fn sh(script: &str) -> Outcome {
     Sandbox::new().sh(script)
 }
 
+/// The installation tree that `make` has built.
+pub fn built_tree() -> PathBuf {
+    let default = || concat!(env!("CARGO_MANIFEST_DIR"), "/../../build/release").into();
+    let tree = env::var_os("RANKWIRE_TEST_PREFIX").map_or_else(default, PathBuf::from);
+    assert!(tree.exists(), "{} does not exist; run `make test`", tree.display());
+    tree
+}
+
 /// Whether to run a test that needs an optional component. In CI, nothing is optional.
 pub fn available(component: &str, found: bool) -> bool {
     assert!(found || env::var("CI").as_deref() != Ok("true"), "{component} is missing");
