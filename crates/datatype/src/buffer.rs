@@ -117,12 +117,23 @@ impl Buffer {
         unsafe { self.pack_raw(offset, out.as_mut_ptr(), out.len()) }
     }
 
-    /// Like [`Buffer::pack`], but contiguous bytes go as by [`copy_past_cache`](crate::copy::copy_past_cache).
+    /// Like [`Buffer::pack`], but the bytes are stored as by [`copy_past_cache`](crate::copy::copy_past_cache).
     pub fn pack_past_cache(&self, offset: usize, out: &mut [u8]) {
+        /// Scattered bytes are gathered in the first-level cache, so that whole lines can leave.
+        const STAGE: usize = 8 << 10;
         match self.slice(offset, out.len()) {
             // SAFETY: the part has the length of `out`.
             Some(part) => unsafe { copy_raw_past_cache(out.as_mut_ptr(), part.address, part.len) },
-            None => self.pack(offset, out),
+            None => {
+                let mut stage = [std::mem::MaybeUninit::<u8>::uninit(); STAGE];
+                for (number, part) in out.chunks_mut(STAGE).enumerate() {
+                    // SAFETY: the stage is at least as long as the part.
+                    unsafe {
+                        self.pack_raw(offset + number * STAGE, stage.as_mut_ptr().cast(), part.len());
+                        copy_raw_past_cache(part.as_mut_ptr(), stage.as_ptr().cast(), part.len());
+                    }
+                }
+            }
         }
     }
 

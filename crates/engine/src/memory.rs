@@ -9,6 +9,7 @@
 use std::ops::Range;
 
 use rankwire_datatype::Buffer;
+use rankwire_transport::Stores;
 
 /// A packed copy of a message, which frees the sender's buffer at once.
 pub(crate) struct Snapshot(Vec<u8>);
@@ -29,4 +30,13 @@ pub(crate) fn write_directly<R>(buffer: &Buffer, part: Range<usize>, write: impl
     let address = buffer.slice(part.start, part.len())?.contiguous_address()?;
     // SAFETY: `slice` checked the range; see the module's argument for the rest.
     Some(write(unsafe { std::slice::from_raw_parts_mut(address, part.len()) }))
+}
+
+/// Packs with the kind of store that a transport has asked for.
+#[inline]
+pub(crate) fn pack_with(stores: Stores, buffer: &Buffer, offset: usize, out: &mut [u8]) {
+    match stores {
+        Stores::Cached => buffer.pack(offset, out),
+        Stores::PastCache => buffer.pack_past_cache(offset, out),
+    }
 }

@@ -13,6 +13,7 @@ mod loopback;
 pub mod shm;
 #[cfg(all(any(test, feature = "sim"), not(loom)))]
 pub mod sim;
+mod stores;
 mod sync;
 
 pub use capabilities::{Capabilities, Description, DeviceKind};
@@ -20,6 +21,7 @@ pub use doorbell::{Doorbell, Ticket};
 pub use fence::Fence;
 #[cfg(not(loom))]
 pub use loopback::Loopback;
+pub use stores::Stores;
 
 /// A process, as the engine numbers it.
 pub type Peer = u32;
@@ -70,6 +72,11 @@ pub trait Transport {
     /// Sends a message whose `len` bytes of payload `fill` writes straight into the transport's memory.
     /// `len` is at most [`Capabilities::max_payload`].
     fn send(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent;
+
+    /// As [`send`](Self::send), for a payload that may be long: `fill` is told which kind of store suits the memory.
+    fn send_bulk(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8], Stores)) -> Sent {
+        self.send(link, header, len, |bytes| fill(bytes, Stores::Cached))
+    }
 
     /// Delivers a bounded number of the messages that have arrived, and says whether there were any.
     fn poll(&mut self, sink: &mut impl Sink) -> bool;

@@ -64,6 +64,12 @@ impl Bytes {
         Self { start: NonNull::from(vec![0u8; len].leak()).cast(), shadow }
     }
 
+    /// Hints that the range will be written soon.
+    #[inline]
+    pub fn prepare_to_write(self, range: Range<usize>) {
+        range.step_by(LINE).for_each(|offset| prepare_to_write(self.start.as_ptr().wrapping_add(offset)));
+    }
+
     /// # Safety
     /// The range is inside the run, and nobody writes it while the slice lives.
     #[inline(always)]
@@ -82,5 +88,15 @@ impl Bytes {
         self.shadow[range.start / LINE..range.end.div_ceil(LINE)].iter().for_each(|line| line.with_mut(|_| ()));
         // SAFETY: the caller's promise.
         unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr().add(range.start), range.end - range.start) }
+    }
+}
+
+/// Asks for a cache line in the state that a store needs. Only a hint: on other processors it does nothing.
+#[inline(always)]
+pub fn prepare_to_write<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and processors without this one take it for a no-op.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
     }
 }

@@ -15,6 +15,8 @@ use crate::{PeerId, Request, Result};
 const POLL_EVERY: usize = 1 << 20;
 /// What a message counts for in that, besides its data: about what it costs its receiver to hold.
 const ENVELOPE_BYTES: usize = 256;
+/// Payloads up to this are sent by code that is inlined into the caller.
+const SHORT: usize = 32;
 /// The most pieces of streams that one flush sends on a route, so that arrivals get their turn.
 const PIECES_PER_FLUSH: usize = 16;
 
@@ -51,8 +53,13 @@ impl Lane {
         let Some(connection) = route.and_then(|route| route.connection) else { return false };
         self.core.unpolled += len + ENVELOPE_BYTES;
         let header = Packet::Whole { key, signature }.encode();
-        self.core.unpolled < POLL_EVERY
-            && self.transports.send(connection.via, header, len, |bytes| buffer.pack(0, bytes)) == Sent::Done
+        if self.core.unpolled >= POLL_EVERY {
+            false
+        } else if len <= SHORT {
+            self.transports.send(connection.via, header, len, |bytes| buffer.pack(0, bytes)) == Sent::Done
+        } else {
+            self.transports.send_part(connection.via, header, buffer, 0, len) == Sent::Done
+        }
     }
 
     /// Starts a send of any kind. `extra` is kept until the request is released.
@@ -182,8 +189,7 @@ impl Lane {
     fn send_piece(&mut self, connection: Connection, packet: Packet, index: u32, end: usize) -> Result<bool, Busy> {
         let slot = &mut self.core.requests[index];
         let len = (end - slot.moved).min(connection.max_payload);
-        let fill = |bytes: &mut [u8]| slot.buffer.pack(slot.moved, bytes);
-        accepted(self.transports.send(connection.via, packet.encode(), len, fill))?;
+        accepted(self.transports.send_part(connection.via, packet.encode(), &slot.buffer, slot.moved, len))?;
         (slot.phase, slot.moved) = (Phase::Moving, slot.moved + len);
         let finished = slot.moved == end;
         if finished {

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 
 use rankwire_bootstrap::Settings;
+use rankwire_datatype::Buffer;
 use rankwire_transport::shm::{Host, Shm};
 #[cfg(any(test, feature = "sim"))]
 use rankwire_transport::sim::Sim;
 use rankwire_transport::{Capabilities, Description, Header, Link, Loopback, Sent, Sink, Transport};
 
+use crate::memory::pack_with;
 use crate::{PeerId, Result, fail};
 
 /// Every transport that this machine offers.
@@ -108,6 +110,13 @@ impl Transports {
     #[inline(always)]
     pub fn send(&mut self, via: Via, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
         dispatch!(self, via.kind, |transport| transport.send(via.link, header, len, fill))
+    }
+
+    /// Sends the bytes of `buffer` from `offset` on.
+    #[inline(never)]
+    pub fn send_part(&mut self, via: Via, header: Header, buffer: &Buffer, offset: usize, len: usize) -> Sent {
+        let fill = |bytes: &mut [u8], stores| pack_with(stores, buffer, offset, bytes);
+        dispatch!(self, via.kind, |transport| transport.send_bulk(via.link, header, len, fill))
     }
 
     pub fn get(&mut self, via: Via, address: u64, into: &mut [u8]) -> bool {

@@ -100,6 +100,8 @@ impl Engine {
             if progress() {
                 idleness.since = None;
             } else {
+                // Without this, a run of speculative loads fights the sender for the line that it is writing.
+                std::hint::spin_loop();
                 spins -= 1;
             }
         }
@@ -130,8 +132,6 @@ impl Engine {
         } else if idle_for >= SPIN_FOR || self.crowding.is_crowded() {
             idleness.yields += 1;
             self.crowding.give_way();
-        } else {
-            std::hint::spin_loop();
         }
         None
     }

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use super::geometry::Geometry;
 use super::mailbox::{Inbox, Outbox};
 use super::{Host, ring, single_copy};
-use crate::{Capabilities, Description, DeviceKind, Flow, Header, Link, Peer, Sent, Sink, Transport};
+use crate::{Capabilities, Description, DeviceKind, Flow, Header, Link, Peer, Sent, Sink, Stores, Transport};
 
 /// The most mailboxes that a poll reads directly.
 const MOST_WATCHED: usize = 16;
@@ -191,6 +191,11 @@ impl Transport for Shm {
     #[inline(always)]
     fn send(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
         self.outboxes[link.0 as usize].send(header, len, fill)
+    }
+
+    #[inline]
+    fn send_bulk(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8], Stores)) -> Sent {
+        self.outboxes[link.0 as usize].send_bulk(header, len, fill)
     }
 
     #[inline(always)]

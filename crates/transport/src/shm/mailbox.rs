@@ -14,6 +14,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 
 use super::ring::{Consumer, Producer, Ring};
+use crate::stores::{Chooser, SHORTEST_BULK, Stores};
 use crate::sync::{AtomicU32, AtomicU64, fence};
 use crate::{Doorbell, Fence, Flow, Header, Peer, Sent, Sink};
 
@@ -52,6 +53,7 @@ pub struct Outbox {
     signal_bit: u64,
     bell: Shared<Doorbell>,
     fence: Fence,
+    chooser: Chooser,
 }
 
 impl Outbox {
@@ -60,14 +62,35 @@ impl Outbox {
     pub unsafe fn new(mailbox: Mailbox) -> Self {
         let Mailbox { ring, watched, signal, signal_bit, receiver_bell: bell, fence, .. } = mailbox;
         // SAFETY: the caller's promise.
-        Self { producer: unsafe { Producer::new(ring) }, watched, signal, signal_bit, bell, fence }
+        Self {
+            producer: unsafe { Producer::new(ring) },
+            watched,
+            signal,
+            signal_bit,
+            bell,
+            fence,
+            chooser: Chooser::default(),
+        }
     }
 
     #[inline(always)]
     pub fn send(&mut self, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
-        if !self.producer.push(header, len, fill) {
+        if self.producer.push(header, len, fill) { self.announce() } else { Sent::Busy }
+    }
+
+    #[inline]
+    pub fn send_bulk(&mut self, header: Header, len: usize, fill: impl FnOnce(&mut [u8], Stores)) -> Sent {
+        if !self.producer.push(header, len, |bytes| self.chooser.write(bytes, fill)) {
             return Sent::Busy;
         }
+        if len < SHORTEST_BULK {
+            self.producer.prepare(len);
+        }
+        self.announce()
+    }
+
+    #[inline(always)]
+    fn announce(&self) -> Sent {
         self.fence.light();
         if self.watched.get().load(Relaxed) == 0 {
             self.signal();

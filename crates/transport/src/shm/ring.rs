@@ -15,13 +15,14 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::Header;
-use crate::sync::{AtomicU32, AtomicU64, Bytes, Cell, LINE};
+use crate::sync::{AtomicU32, AtomicU64, Bytes, Cell, LINE, prepare_to_write};
 
 /// The longest payload that shares the slot's line.
 pub const INLINE: usize = 32;
 
 /// Credit goes back each time that this fraction of the slots, or of the bytes, has been consumed.
 const CREDIT_BATCHES: u32 = 8;
+const SLOTS_AHEAD: u32 = 16;
 
 /// Written by the producer alone.
 #[repr(C, align(64))]
@@ -129,7 +130,18 @@ impl Producer {
         });
         slot.stamp.store(next.slots, Release);
         self.sent = next;
+        // In a stream, this has the line here by the time that it is needed. The consumer is not polling it yet.
+        prepare_to_write(self.ring.slot(next.slots.wrapping_add(SLOTS_AHEAD)));
         true
+    }
+
+    /// Starts to fetch the lines of the next payload, expecting it to be like the last, while nobody waits for them.
+    #[inline]
+    pub fn prepare(&self, len: usize) {
+        let (offset, bytes) = self.ring.place(self.sent.bytes, len);
+        if len > INLINE && self.fits(Position { bytes, ..self.sent }) {
+            self.ring.bytes.prepare_to_write(offset..offset + len);
+        }
     }
 
     #[inline(always)]
