@@ -47,6 +47,7 @@ pub fn cart_create(
     new: NewComm,
 ) -> Result<()> {
     let parent = comm.engine_comm()?;
+    new.set(Handle::NULL);
     new.give(comm.child_handle(parent.cart_create(read_grid(parent, count, dims, periods)?)?)?)
 }
 
@@ -61,10 +62,12 @@ pub fn cart_map(
     rank.give(Some(comm.rank()).filter(|&rank| rank < size))
 }
 
-pub fn cart_sub(comm: &CommObject, keep: Array<bool>, new: NewComm) -> Result<()> {
+pub fn cart_sub(caller: Caller, comm: &CommObject, keep: Array<bool>, new: NewComm) -> Result<()> {
     let parent = comm.engine_comm()?;
     let keep = keep.read(topology_of(parent)?.cartesian()?.dimensions().len())?;
-    new.give(comm.child_handle(Some(parent.cart_sub(&keep)?))?)
+    // MPICH gives a grid of no dimensions to rank 0 alone, and programs built with it do not free one elsewhere.
+    let gets_one = caller.abi.is_standard() || keep.contains(&true) || parent.rank() == 0;
+    new.give(comm.child_handle(Some(parent.cart_sub(&keep)?).filter(|_| gets_one))?)
 }
 
 pub fn cartdim_get(comm: &Arc<Comm>, count: Out<usize>) -> Result<()> {

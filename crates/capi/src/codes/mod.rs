@@ -89,7 +89,9 @@ pub fn add(abi: &Abi, class: Option<i32>) -> Result<i32> {
     let mut codes = lock(&CODES);
     let code = codes.added.last_key_value().map_or(abi.value(MPI_ERR_LASTCODE) as i32, |(&last, _)| last) + 1;
     codes.added.insert(code, (class.unwrap_or(code), None));
-    codes.publish_last_class();
+    if class.is_none() {
+        codes.publish_last_class();
+    }
     Ok(code)
 }
 
@@ -114,11 +116,14 @@ pub fn remove(code: i32, is_class: bool) -> Result<()> {
     if text.is_some() {
         fail!(Other, "{code} still has a string: call MPI_Remove_error_string first");
     }
-    if let Some((member, _)) = codes.added.iter().find(|&(&each, &(class, _))| class == code && each != code) {
+    // A class is older, and so lower, than its codes.
+    if is_class && let Some((member, _)) = codes.added.range(code + 1..).find(|&(_, &(class, _))| class == code) {
         fail!(Other, "error class {code} still has the code {member}: call MPI_Remove_error_code first");
     }
     codes.added.remove(&code);
-    codes.publish_last_class();
+    if is_class {
+        codes.publish_last_class();
+    }
     Ok(())
 }
 

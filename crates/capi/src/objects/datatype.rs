@@ -31,6 +31,8 @@ impl Holds for kind::Datatype {
     fn predefine(abi: &'static Abi) {
         for named in Named::ALL {
             if let Some(constant) = constants::by_name(named.name()) {
+                // Of these two synonyms, programs expect the older one as the name.
+                let constant = if named == Named::CFloatComplex { constants::MPI_C_COMPLEX } else { constant };
                 TypeObject::predefine(abi, constant, TypeValue::permanent(Datatype::named(named).clone()));
             }
         }

@@ -94,8 +94,13 @@ impl Target {
             let owner = if let Errhandler::Call(owner, _) = handler { owner } else { Kind::Comm };
             return Some(Self { handler, handle: abi.handle(owner.null()) });
         }
-        let target = table::find_any(kind, handle).map(|object| Self::on(kind, &*object));
-        target.or_else(|| (kind == Kind::File).then(|| Self::no_file(abi)))
+        let Some(object) = table::find_any(kind, handle) else {
+            return (kind == Kind::File).then(|| Self::no_file(abi));
+        };
+        // In MPICH, a communicator that was never given a handler follows `MPI_COMM_WORLD`, even through later changes.
+        let follows_world = kind == Kind::Comm && !abi.is_standard() && object.errhandler().is_none();
+        let world = follows_world.then(|| table::find_any(kind, abi.handle(MPI_COMM_WORLD))).flatten();
+        Some(Self { handle, ..Self::on(kind, &*world.unwrap_or(object)) })
     }
 
     /// That of the object whose requests have this context, unless it has been freed.

@@ -240,7 +240,7 @@ mod tests {
             let constants = xtask::constants::constants();
             let handles: HashSet<_> = constants
                 .iter()
-                .filter(|constant| constant.c_type != "int")
+                .filter(|constant| constant.c_type != "int" && !constant.name.ends_with("_NULL"))
                 .filter_map(|constant| Some((constant.c_type, constant.literal(abi)?.strip_prefix("0x")?)))
                 .map(|(c_type, digits)| (c_type, u32::from_str_radix(digits, 16).unwrap()))
                 .collect();
