@@ -124,8 +124,8 @@ impl AttributeFunctions {
                 let function = transmute::<usize, Fortran>(address);
                 function(&mut handle, &mut key, &mut state, &mut value, &mut copy, &mut keep, &mut code);
             },
-            // SAFETY: and in C.
             address => {
+                // SAFETY: and in C.
                 code = unsafe { transmute::<usize, C>(address)(handle, key, state, value, &mut copy, &mut keep) }
             }
         }

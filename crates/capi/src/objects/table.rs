@@ -210,7 +210,7 @@ impl Registry {
         if (self.free.len() > QUARANTINE || full)
             && let Some(old) = self.free.pop_front()
         {
-            return Ok(first | (old + (1 << INDEX_BITS)) % (1 << KIND_SHIFT));
+            return Ok(first | ((old + (1 << INDEX_BITS)) % (1 << KIND_SHIFT)));
         }
         if full {
             fail!(NoMem, "there is no handle left for {}: {index} are in use, so free some", kind.noun());
