@@ -1,17 +1,25 @@
 //! What every transport must do, checked on each of them.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use crate::shm::{Host, Segment, Shm};
 use crate::sim::Network;
+use crate::socket::tests::unix_ends;
 use crate::{Fence, Flow, Header, Link, Loopback, Peer, Sent, Sink, Transport};
 
-/// Polls after which a message that was sent counts as lost.
-const PATIENCE: usize = 10_000;
+/// After this long, a message that was sent counts as lost.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Whether `attempt` succeeds in the end. A transport may need a thread of its own to run first.
+pub(crate) fn eventually(mut attempt: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    std::iter::repeat_with(std::thread::yield_now).take_while(|()| start.elapsed() < PATIENCE).any(|()| attempt())
+}
 
 #[derive(Default)]
-struct Recorder {
-    messages: Vec<(Peer, Header, Vec<u8>)>,
+pub(crate) struct Recorder {
+    pub messages: Vec<(Peer, Header, Vec<u8>)>,
     /// Answers `Enough` to every so many messages.
     stop_every: Option<usize>,
 }
@@ -23,11 +31,11 @@ impl Sink for Recorder {
     }
 }
 
-fn pattern(number: u64, len: usize) -> Vec<u8> {
+pub(crate) fn pattern(number: u64, len: usize) -> Vec<u8> {
     (0..len as u64).map(|at| (number * 31 + at * 7 + at / 256) as u8).collect()
 }
 
-fn try_send(transport: &mut impl Transport, link: Link, number: u64, len: usize) -> bool {
+pub(crate) fn try_send(transport: &mut impl Transport, link: Link, number: u64, len: usize) -> bool {
     let mut filled = false;
     let sent = transport.send(link, [number, !number, u64::MAX], len, |bytes| {
         bytes.copy_from_slice(&pattern(number, len));
@@ -71,13 +79,11 @@ impl<T: Transport> Star<T> {
     }
 
     fn drain(&mut self) {
-        for _ in 0..PATIENCE {
+        let drained = eventually(|| {
             self.poll();
-            if self.expected.iter().all(VecDeque::is_empty) {
-                return;
-            }
-        }
-        panic!("a message was lost");
+            self.expected.iter().all(VecDeque::is_empty)
+        });
+        assert!(drained, "a message was lost");
     }
 }
 
@@ -102,7 +108,7 @@ fn refuses_when_full_and_recovers(ends: Vec<impl Transport>) {
     for len in [0, most, 40, most - 1] {
         assert!((0..100_000).any(|_| !star.send(from, len)), "the transport buffers without bound");
         star.drain();
-        assert!((0..PATIENCE).any(|_| star.send(from, most)), "a drained transport takes the longest message");
+        assert!(eventually(|| star.send(from, most)), "a drained transport takes the longest message");
     }
     star.drain();
 }
@@ -157,6 +163,7 @@ fn sim_ends(seed: u64) -> Vec<impl Transport> {
 conforms!(own, vec![Loopback::new(0, Host::join(Segment::private(1, 0).unwrap(), 0, Fence::default()))]);
 conforms!(shm_of_two, shm_ends(2, true));
 conforms!(shm_of_many, shm_ends(300, false));
+conforms!(unix, unix_ends(4));
 conforms!(simulated, sim_ends(3));
 
 #[test]

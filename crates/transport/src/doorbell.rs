@@ -34,6 +34,11 @@ impl Doorbell {
         }
     }
 
+    /// Whether a thread sleeps, or may be about to.
+    pub fn is_armed(&self) -> bool {
+        self.0.load(Relaxed) & ARMED != 0
+    }
+
     /// Whether anybody rang since the ticket was taken.
     pub fn has_rung(&self, ticket: Ticket) -> bool {
         self.0.load(Relaxed) != ticket.0

@@ -13,6 +13,8 @@ mod loopback;
 pub mod shm;
 #[cfg(all(any(test, feature = "sim"), not(loom)))]
 pub mod sim;
+#[cfg(not(loom))]
+pub mod socket;
 mod stores;
 mod sync;
 

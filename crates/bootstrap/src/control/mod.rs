@@ -34,6 +34,11 @@ fn socket(flags: SocketFlags) -> io::Result<OwnedFd> {
     Ok(net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, flags | SocketFlags::CLOEXEC, None)?)
 }
 
+/// Whether this process's own user is at the other end of a Unix socket.
+pub fn is_same_user(socket: BorrowedFd<'_>) -> bool {
+    credentials::of_peer(socket).is_ok_and(|(user, _)| user == geteuid())
+}
+
 impl Listener {
     /// Starts to listen under `name`.
     pub fn bind(name: &str) -> io::Result<Self> {

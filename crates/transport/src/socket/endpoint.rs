@@ -1,0 +1,238 @@
+//! One lane's end of a socket transport.
+//!
+//! While messages are coming the lane is *lively*: each poll asks the kernel. Once they stop, or a thread is about to
+//! sleep, it hands its streams to the watcher, and a poll is one load until the watcher raises the alert.
+
+use std::collections::HashMap;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use rustix::event::Timespec;
+use rustix::event::epoll::{self, EventData, EventFlags};
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, recv};
+
+use super::frame::{self, MAX_PAYLOAD, PREFIX};
+use super::stream::{Stream, means_gone};
+use super::switchboard::{Desk, Dialled, REDIAL_AFTER};
+use super::{Appointment, Switchboard, lock};
+use crate::shm::Host;
+use crate::{Capabilities, Flow, Header, Link, Peer, Sent, Sink, Transport};
+
+/// The most that one read takes.
+const READ_BYTES: usize = 4 * (PREFIX + MAX_PAYLOAD);
+/// The most streams that one poll reads.
+const STREAMS_PER_POLL: usize = 16;
+/// Polls that find nothing before the watcher takes over: a few hundred microseconds.
+const PATIENCE: u32 = 1000;
+
+/// A transport over the streams of one [`Switchboard`].
+pub struct Socket {
+    /// How many more polls may find nothing. Zero while the watcher has the streams.
+    lively: u32,
+    desk: Arc<Desk>,
+    /// The watcher's appointment with `epoll`.
+    handed_over: Option<Appointment>,
+    /// Holds all of `sources`, by index.
+    epoll: Arc<OwnedFd>,
+    sources: Vec<Source>,
+    ways: Vec<Way>,
+    links: HashMap<Peer, Link>,
+    /// Where every read goes.
+    buffer: Vec<u8>,
+    lane: u32,
+    board: Arc<Switchboard>,
+    host: Host,
+}
+
+struct Source {
+    stream: Arc<Stream>,
+    /// The start of a message.
+    unfinished: Vec<u8>,
+}
+
+enum Way {
+    /// Nobody has been reached yet. The flag says that it is time to try.
+    Pending(Peer, Arc<AtomicBool>),
+    Open(Arc<Stream>),
+    /// The peer has ended, and needs nothing more.
+    Gone,
+}
+
+impl Socket {
+    /// The endpoint of one lane, of the process that sleeps on `host`'s doorbell.
+    pub fn new(board: Arc<Switchboard>, lane: usize, host: Host) -> io::Result<Self> {
+        Ok(Self {
+            lively: 0,
+            desk: board.desk(lane),
+            handed_over: None,
+            epoll: Arc::new(epoll::create(epoll::CreateFlags::CLOEXEC)?),
+            sources: Vec::new(),
+            ways: Vec::new(),
+            links: HashMap::new(),
+            buffer: Vec::new(),
+            lane: lane as u32,
+            board,
+            host,
+        })
+    }
+
+    #[cold]
+    fn find_way(&mut self, peer: Peer) -> Way {
+        self.take_arrivals();
+        if let Some(source) = self.sources.iter().find(|source| source.stream.peer == peer) {
+            return Way::Open(source.stream.clone());
+        }
+        match self.board.dial(peer, Some(self.lane)) {
+            Dialled::Through(stream) => {
+                self.add_source(stream.clone());
+                Way::Open(stream)
+            }
+            Dialled::NotYet => {
+                let due = Arc::new(AtomicBool::new(false));
+                let theirs = due.clone();
+                self.board.insist(self.board.watcher().after(REDIAL_AFTER, move || theirs.store(true, Release)));
+                Way::Pending(peer, due)
+            }
+            Dialled::Gone => Way::Gone,
+        }
+    }
+
+    fn take_arrivals(&mut self) {
+        let arrivals = std::mem::take(&mut *lock(&self.desk.arrivals));
+        arrivals.into_iter().for_each(|stream| self.add_source(stream));
+    }
+
+    fn add_source(&mut self, stream: Arc<Stream>) {
+        let index = EventData::new_u64(self.sources.len() as u64);
+        self.board.insist(epoll::add(&self.epoll, &stream, index, EventFlags::IN));
+        self.sources.push(Source { stream, unfinished: Vec::new() });
+        self.buffer.resize(READ_BYTES, 0);
+        // A thread may be asleep already, and rely on the watcher.
+        if self.lively == 0 && self.handed_over.is_none() {
+            self.hand_over();
+        }
+    }
+
+    #[cold]
+    fn remove_source(&mut self, index: usize) {
+        let Source { stream, .. } = self.sources.swap_remove(index);
+        self.board.insist(epoll::delete(&self.epoll, &stream));
+        if let Some(moved) = self.sources.get(index) {
+            self.board.insist(epoll::modify(
+                &self.epoll,
+                &moved.stream,
+                EventData::new_u64(index as u64),
+                EventFlags::IN,
+            ));
+        }
+        if let Some(way) = self.links.get(&stream.peer).map(|link| &mut self.ways[link.0 as usize])
+            && matches!(way, Way::Open(used) if Arc::ptr_eq(used, &stream))
+        {
+            *way = Way::Gone;
+        }
+    }
+
+    fn hand_over(&mut self) {
+        let desk = self.desk.clone();
+        let alert = move || desk.alert.store(true, Release);
+        self.handed_over = Some(self.board.insist(self.board.watcher().when_readable(self.epoll.clone(), alert)));
+        self.lively = 0;
+    }
+
+    #[cold]
+    fn answer_alert(&mut self) {
+        self.desk.alert.swap(false, Acquire);
+        if let Some(appointment) = self.handed_over.take() {
+            self.board.watcher().cancel(appointment);
+        }
+        self.lively = PATIENCE;
+        self.take_arrivals();
+    }
+
+    #[inline(never)]
+    fn poll_streams(&mut self, sink: &mut impl Sink) -> bool {
+        if self.desk.alert.load(Relaxed) {
+            self.answer_alert();
+        }
+        let any = if self.sources.len() == 1 { self.read(0, sink) } else { self.read_ready(sink) };
+        self.lively = if any { PATIENCE } else { self.lively - 1 };
+        // A sleeper arms the bell before its last look, which this may be.
+        if !any && (self.lively == 0 || self.host.own_doorbell().is_armed()) {
+            self.hand_over();
+        }
+        any
+    }
+
+    fn read_ready(&mut self, sink: &mut impl Sink) -> bool {
+        let mut space = [MaybeUninit::uninit(); STREAMS_PER_POLL];
+        let Ok((events, _)) = epoll::wait(&self.epoll, &mut space, Some(&Timespec::default())) else { return false };
+        // Highest first, since a stream that ends gives its index to the last.
+        events.sort_unstable_by_key(|event| std::cmp::Reverse(event.data.u64()));
+        events.iter().fold(false, |any, event| self.read(event.data.u64() as usize, sink) | any)
+    }
+
+    /// Says whether anything came. Nothing would tell us again about what has been read, so the sink gets all of it.
+    fn read(&mut self, index: usize, sink: &mut impl Sink) -> bool {
+        let Source { stream, unfinished } = &mut self.sources[index];
+        let len = match recv(&*stream, &mut self.buffer[unfinished.len()..], RecvFlags::empty()) {
+            Ok((len, _)) => len,
+            Err(Errno::AGAIN | Errno::INTR) => return false,
+            Err(error) if means_gone(error) => 0,
+            Err(error) => self.board.fail("receive from", stream.peer, &error.into()),
+        };
+        self.buffer[..unfinished.len()].copy_from_slice(unfinished);
+        let deliver = |header: &Header, payload: &[u8]| {
+            let _: Flow = sink.deliver(stream.peer, header, payload);
+        };
+        match frame::read(&self.buffer[..unfinished.len() + len], deliver) {
+            Ok(rest) if len > 0 => rest.clone_into(unfinished),
+            Ok(_) | Err(frame::Malformed) => self.remove_source(index),
+        }
+        true
+    }
+}
+
+impl Transport for Socket {
+    fn capabilities(&self) -> Capabilities {
+        self.board.capabilities()
+    }
+
+    fn reaches(&self, peer: Peer) -> bool {
+        self.board.reaches(peer)
+    }
+
+    fn connect(&mut self, peer: Peer) -> Link {
+        let link = Link(self.ways.len() as u32);
+        self.ways.push(Way::Pending(peer, Arc::new(true.into())));
+        self.links.insert(peer, link);
+        link
+    }
+
+    #[inline(never)]
+    fn send(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
+        let index = link.0 as usize;
+        if let Way::Pending(peer, due) = &self.ways[index]
+            && due.load(Acquire)
+        {
+            self.ways[index] = self.find_way(*peer);
+        }
+        match &self.ways[index] {
+            Way::Open(stream) => stream.send(&self.board, PREFIX + len, |bytes| frame::write(bytes, header, fill)),
+            Way::Pending(..) => Sent::Busy,
+            Way::Gone => {
+                fill(&mut vec![0; len]);
+                Sent::Done
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn poll(&mut self, sink: &mut impl Sink) -> bool {
+        (self.lively != 0 || self.desk.alert.load(Relaxed)) && self.poll_streams(sink)
+    }
+}

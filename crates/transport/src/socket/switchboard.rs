@@ -1,0 +1,221 @@
+//! What the lanes of a process share: the listener, dialling, and knowing when a peer has gone.
+
+use std::collections::{HashSet, VecDeque};
+use std::io::{self, ErrorKind};
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, SocketFlags, accept_with, recv};
+
+use super::greeting::Greeting;
+use super::stream::Stream;
+use super::{Appointment, Directory, Family, Process, Watcher, lock};
+use crate::{Capabilities, Peer};
+
+/// How long to wait before dialling again.
+pub(super) const REDIAL_AFTER: Duration = Duration::from_millis(2);
+/// While more callers than this have not said who they are, those that have had long enough are dropped.
+const MOST_SILENT: usize = 64;
+const TIME_TO_GREET: Duration = Duration::from_secs(10);
+
+/// One process's presence on one family of sockets.
+pub struct Switchboard {
+    me: Process,
+    family: Box<dyn Family>,
+    directory: Arc<dyn Directory>,
+    watcher: Arc<Watcher>,
+    desks: Box<[Arc<Desk>]>,
+    /// The peers that are known to have listened. If one of these refuses a call, it has gone.
+    listeners: Mutex<HashSet<Peer>>,
+    /// The callers that were slow to greet, oldest first.
+    silent: Mutex<VecDeque<(Instant, Appointment)>>,
+    /// How many streams have bytes that the watcher has yet to send.
+    flushing: AtomicUsize,
+}
+
+/// Where the watcher leaves things for one lane.
+#[derive(Default)]
+pub(super) struct Desk {
+    /// There may be a new stream, or something to read.
+    pub alert: AtomicBool,
+    pub arrivals: Mutex<Vec<Arc<Stream>>>,
+}
+
+pub(super) enum Dialled {
+    Through(Arc<Stream>),
+    NotYet,
+    Gone,
+}
+
+impl Switchboard {
+    /// Starts to listen, for a process with so many lanes.
+    pub fn open(
+        me: Process,
+        lanes: usize,
+        family: Box<dyn Family>,
+        directory: Arc<dyn Directory>,
+        watcher: Arc<Watcher>,
+    ) -> io::Result<Arc<Self>> {
+        let listener = Arc::new(family.listen(me)?);
+        let board = Arc::new(Self {
+            me,
+            family,
+            directory,
+            watcher,
+            desks: (0..lanes).map(|_| Arc::default()).collect(),
+            listeners: Mutex::default(),
+            silent: Mutex::default(),
+            flushing: 0.into(),
+        });
+        board.await_callers(listener)?;
+        Ok(board)
+    }
+
+    /// Whether the kernel has every message that was sent, so that the process may exit. The doorbell rings when it has.
+    pub fn is_flushed(&self) -> bool {
+        self.flushing.load(Acquire) == 0
+    }
+
+    /// Notes that the peer listens or has listened, which tells "gone" from "not there yet".
+    pub fn has_listened(&self, peer: Peer) {
+        lock(&self.listeners).insert(peer);
+    }
+
+    /// Has the watcher run `mourn` once the peer's process has ended.
+    pub fn when_gone(self: &Arc<Self>, peer: Peer, mourn: impl FnOnce() + Send + 'static) {
+        self.insist(match self.dial(peer, None) {
+            Dialled::Through(stream) => {
+                // The stream itself may be waiting to send its greeting.
+                let watched = stream.as_fd().try_clone_to_owned();
+                watched.and_then(|watched| self.watcher.when_readable(Arc::new(watched), mourn))
+            }
+            Dialled::NotYet => self.watcher.after(REDIAL_AFTER, self.action(move |board| board.when_gone(peer, mourn))),
+            Dialled::Gone => self.watcher.after(Duration::ZERO, mourn),
+        });
+    }
+
+    pub(super) fn dial(self: &Arc<Self>, peer: Peer, lane: Option<u32>) -> Dialled {
+        let process = self.directory.process(peer).expect("only a peer that is reached is dialled");
+        let has_listened = lock(&self.listeners).contains(&peer);
+        match self.family.dial(process) {
+            Ok(socket) => {
+                self.has_listened(peer);
+                let (stream, greeting) = (Stream::new(peer, socket), Greeting { from: self.me, lane });
+                let greet = |bytes: &mut [u8]| bytes.copy_from_slice(&greeting.encode(self.family.secret()));
+                let _never_busy_at_first = stream.send(self, Greeting::LEN, greet);
+                Dialled::Through(stream)
+            }
+            Err(error) if error.kind() == ErrorKind::ConnectionRefused && has_listened => Dialled::Gone,
+            Err(error) if matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::WouldBlock) => {
+                Dialled::NotYet
+            }
+            Err(error) => self.fail("connect to", peer, &error),
+        }
+    }
+
+    fn await_callers(self: &Arc<Self>, listener: Arc<OwnedFd>) -> io::Result<Appointment> {
+        let source = listener.clone();
+        let answer = self.action(move |board| {
+            board.answer(&listener);
+            board.insist(board.await_callers(listener));
+        });
+        self.watcher.when_readable(source, answer)
+    }
+
+    fn answer(self: &Arc<Self>, listener: &OwnedFd) {
+        loop {
+            match accept_with(listener, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK) {
+                Ok(socket) if self.family.admit(socket.as_fd()) => self.hear_greeting(Arc::new(socket), Vec::new()),
+                Ok(_) | Err(Errno::INTR | Errno::CONNABORTED) => {}
+                Err(Errno::AGAIN) => return,
+                Err(error) => self.directory.fail(format!("cannot accept a connection: {}", io::Error::from(error))),
+            }
+        }
+    }
+
+    /// Reads no further than the greeting, so that the messages stay in the socket for their lane.
+    fn hear_greeting(self: &Arc<Self>, socket: Arc<OwnedFd>, mut heard: Vec<u8>) {
+        let mut piece = [0; Greeting::LEN];
+        match recv(&socket, &mut piece[heard.len()..], RecvFlags::empty()) {
+            Ok((len @ 1.., _)) => heard.extend(&piece[..len]),
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            Ok(_) | Err(_) => return,
+        }
+        if heard.len() < Greeting::LEN {
+            let (source, go_on) = (socket.clone(), self.action(move |board| board.hear_greeting(socket, heard)));
+            self.note_silent(self.insist(self.watcher.when_readable(source, go_on)));
+        } else if let Some(greeting) = Greeting::decode(&heard, self.family.secret()) {
+            self.put_through(Arc::into_inner(socket).expect("the watcher lets go before it acts"), greeting);
+        }
+    }
+
+    fn note_silent(&self, caller: Appointment) {
+        let mut silent = lock(&self.silent);
+        silent.push_back((Instant::now(), caller));
+        while silent.len() > MOST_SILENT
+            && let Some((_, overdue)) = silent.pop_front_if(|(since, _)| since.elapsed() > TIME_TO_GREET)
+        {
+            self.watcher.cancel(overdue);
+        }
+    }
+
+    fn put_through(&self, socket: OwnedFd, Greeting { from, lane }: Greeting) {
+        let Some(peer) = self.directory.peer(from) else { return };
+        self.has_listened(peer);
+        match lane.map(|lane| self.desks.get(lane as usize)) {
+            Some(Some(desk)) => {
+                lock(&desk.arrivals).push(Stream::new(peer, socket));
+                desk.alert.store(true, Release);
+            }
+            Some(None) => {}
+            // It stays open for as long as both processes live.
+            None => _ = self.insist(self.watcher.when_readable(Arc::new(socket), || ())),
+        }
+    }
+
+    /// An action for the watcher that does not keep the switchboard alive.
+    pub(super) fn action<F>(self: &Arc<Self>, act: F) -> impl FnOnce() + Send + use<F>
+    where
+        F: FnOnce(&Arc<Self>) + Send + 'static,
+    {
+        let board = Arc::downgrade(self);
+        move || board.upgrade().map_or((), |board| act(&board))
+    }
+
+    pub(super) fn insist<T>(&self, outcome: Result<T, impl Into<io::Error>>) -> T {
+        outcome.unwrap_or_else(|error| self.directory.fail(format!("cannot watch a socket: {}", error.into())))
+    }
+
+    pub(super) fn fail(&self, attempt: &str, peer: Peer, cause: &io::Error) -> ! {
+        let name = self.directory.process(peer).map_or_else(|| "a peer".into(), |process| process.to_string());
+        self.directory.fail(format!("cannot {attempt} {name}: {cause}"))
+    }
+
+    pub(super) fn begin_flush(&self) {
+        self.flushing.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn end_flush(&self) {
+        self.flushing.fetch_sub(1, Release);
+    }
+
+    pub(super) fn capabilities(&self) -> Capabilities {
+        self.family.capabilities()
+    }
+
+    pub(super) fn reaches(&self, peer: Peer) -> bool {
+        self.directory.process(peer).is_some()
+    }
+
+    pub(super) fn desk(&self, lane: usize) -> Arc<Desk> {
+        self.desks[lane].clone()
+    }
+
+    pub(super) fn watcher(&self) -> &Watcher {
+        &self.watcher
+    }
+}
