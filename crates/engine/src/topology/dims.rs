@@ -24,7 +24,7 @@ pub fn dims_create(ranks: i32, dims: &mut [i32]) -> Result<()> {
     Ok(())
 }
 
-/// `count` falling factors of `product` with the least spread. Of equal spreads, the one with the least large factors.
+/// `count` falling factors of `product` with the least spread. Of equal spreads, the one whose last are greatest.
 fn balanced_factors(product: u32, count: usize) -> Vec<u32> {
     let small = (1..=product.isqrt()).filter(|&divisor| product.is_multiple_of(divisor));
     let mut divisors: Vec<u32> = small.flat_map(|divisor| [divisor, product / divisor]).collect();
@@ -46,7 +46,9 @@ struct Search<'a> {
 impl Search<'_> {
     fn extend(&mut self, rest: u32, slots: u32) {
         if slots == 0 {
-            if let [largest, .., smallest] | [largest @ smallest] = self.chosen[..] {
+            if let [largest, .., smallest] | [largest @ smallest] = self.chosen[..]
+                && (largest - smallest < self.best_spread || self.chosen.iter().rev().gt(self.best.iter().rev()))
+            {
                 self.best_spread = largest - smallest;
                 self.best.clone_from(&self.chosen);
             }
@@ -56,8 +58,8 @@ impl Search<'_> {
         let limit = self.chosen.last().map_or(rest, |&previous| previous.min(rest));
         let start = self.divisors.partition_point(|&factor| !reaches(factor, slots, rest));
         for &factor in self.divisors[start..].iter().take_while(|&&factor| factor <= limit) {
-            // Every later factor must be at least `floor` to beat the best so far; a larger `factor` only makes it harder.
-            let floor = (self.chosen.first().unwrap_or(&factor) + 1).saturating_sub(self.best_spread);
+            // Every later factor must be at least `floor` to equal the best so far; a larger `factor` only makes it harder.
+            let floor = self.chosen.first().unwrap_or(&factor).saturating_sub(self.best_spread);
             if reaches(floor, slots - 1, rest / factor + 1) {
                 break;
             }
@@ -96,10 +98,10 @@ mod tests {
 
     #[test]
     fn three_dimensions_match_an_exhaustive_search() {
-        for ranks in 1..400 {
+        for ranks in (1..200).chain([5040, 6240]) {
             let pairs = (1..=ranks).filter(|a| ranks % a == 0).flat_map(|a| (1..=a).map(move |b| (a, b)));
             let shapes = pairs.map(|(a, b)| [a, b, ranks / a / b]).filter(|[a, b, c]| a * b * c == ranks && b >= c);
-            assert_eq!(shape(ranks, [0; 3]).ok(), shapes.min_by_key(|[a, _, c]| a - c));
+            assert_eq!(shape(ranks, [0; 3]).ok(), shapes.min_by_key(|[a, _, c]| (a - c, -c)));
         }
     }
 }
