@@ -48,11 +48,14 @@ pub fn comm_split(comm: &CommObject, color: Choice, key: i32, new: NewComm) -> R
 
 pub fn comm_split_type(comm: &CommObject, split_type: Choice, key: i32, info: Info, new: NewComm) -> Result<()> {
     let guided = (info.get("mpi_hw_resource_type") == Some("mpi_shared_memory")).then_some(SplitType::Shared);
+    // MPICH's extension groups ranks that share a directory. Those of one host that can see it are known to.
+    let directory = info.get("nbhd_common_dirname").filter(|name| std::path::Path::new(name).is_dir());
     let options = [
         (MPI_COMM_TYPE_SHARED, Some(SplitType::Shared)),
         (MPI_COMM_TYPE_HW_GUIDED, guided),
         (MPI_COMM_TYPE_RESOURCE_GUIDED, guided),
         (MPI_COMM_TYPE_HW_UNGUIDED, Some(SplitType::HardwareUnguided)),
+        (MPIX_COMM_TYPE_NEIGHBORHOOD, directory.map(|_| SplitType::Shared)),
         (MPI_UNDEFINED, None),
     ];
     let by = split_type.among(ErrorClass::Arg, &options)?;
