@@ -4,6 +4,6 @@
 #![expect(unsafe_code)]
 
 use rankwire_capi::objects::Kind;
-use rankwire_capi::{Abi, Binding, Entry, Subject, frames, run, run_inline};
+use rankwire_capi::{Abi, Binding, Entry, Subject, frames, run, run_hot};
 
 include!(concat!(env!("OUT_DIR"), "/c.rs"));

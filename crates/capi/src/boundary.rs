@@ -21,30 +21,39 @@ use crate::{Abi, Entry, Failure, Frame, Result, Subject, codes};
 /// are null or as the standard requires.
 #[inline(never)]
 pub unsafe fn run(abi: &'static Abi, entry: Entry, words: &[i64], call: fn(&Frame) -> Result<()>) -> i32 {
-    // SAFETY: the caller's promise.
-    unsafe { run_inline(abi, entry, words, call) }
+    let frame = Frame { abi, entry, words };
+    guard(&frame, || Some(call(&frame))).unwrap_or_default()
 }
 
 /// [`run`], compiled into an entry point, where the ABI's constants and the widths of the arguments are known.
+/// `None` means that an argument is not an ordinary one, and that nothing has happened.
 ///
 /// # Safety
 /// As for [`run`].
 #[inline(always)]
-pub unsafe fn run_inline(abi: &'static Abi, entry: Entry, words: &[i64], call: impl Fn(&Frame) -> Result<()>) -> i32 {
+pub unsafe fn run_hot(
+    abi: &'static Abi,
+    entry: Entry,
+    words: &[i64],
+    call: impl Fn(&Frame) -> Option<Result<()>>,
+) -> Option<i32> {
     let frame = Frame { abi, entry, words };
-    let handle = match entry.subject {
-        Subject::Handle(_, position) => frame.word(position),
-        Subject::Freed(_) => freed_handle(&frame),
-        Subject::NoFile | Subject::Process | Subject::Tool => 0,
-    };
-    match catch_unwind(AssertUnwindSafe(
+    guard(
+        &frame,
         #[inline(always)]
         || call(&frame),
-    )) {
-        Ok(Ok(())) => 0,
-        Ok(Err(failure)) => raise(abi, entry, handle, failure),
-        Err(panic) => raise(abi, entry, handle, describe(panic)),
-    }
+    )
+}
+
+#[inline(always)]
+fn guard(frame: &Frame, call: impl FnOnce() -> Option<Result<()>>) -> Option<i32> {
+    let handle = match frame.entry.subject {
+        Subject::Handle(_, position) => frame.word(position),
+        Subject::Freed(_) => freed_handle(frame),
+        Subject::NoFile | Subject::Process | Subject::Tool => 0,
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Some(Err(describe(panic))))?;
+    Some(outcome.map_or_else(|failure| raise(frame.abi, frame.entry, handle, failure), |()| 0))
 }
 
 /// Stands in for every call that is not written.

@@ -15,11 +15,11 @@ const NAMES: &str = include_str!(concat!(env!("OUT_DIR"), "/names.txt"));
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binding {
     /// From C.
-    C,
+    C = 0,
     /// From C, by the name that ends in `_c`.
-    LargeCount,
+    LargeCount = 1,
     /// Through `mpif.h` or `use mpi`.
-    Fortran,
+    Fortran = 2,
 }
 
 /// Whose error handler hears of a call's failure.
@@ -82,31 +82,49 @@ impl Caller {
 }
 
 /// One parameter of a call in progress. It displays as the standard's name for it.
+///
+/// It is two scalars, so that it travels in registers.
 #[derive(Clone, Copy)]
 pub struct Parameter {
     pub(crate) abi: &'static Abi,
-    call: u16,
-    position: u8,
-    binding: Binding,
-    /// Whether its values take eight bytes, and not four.
-    pub(crate) wide: bool,
+    /// From the lowest bit up: 8 of position, 16 of call, 2 of binding, and `WIDE`.
+    bits: u32,
 }
 
 impl Parameter {
+    const WIDE: u32 = 1 << 26;
+
     /// Who made the call.
     #[inline(always)]
     pub fn caller(self) -> Caller {
-        Caller { abi: self.abi, binding: self.binding }
+        let binding = match (self.bits >> 24) & 3 {
+            0 => Binding::C,
+            1 => Binding::LargeCount,
+            _ => Binding::Fortran,
+        };
+        Caller { abi: self.abi, binding }
+    }
+
+    /// Whether its values take eight bytes, and not four.
+    #[inline(always)]
+    pub(crate) fn is_wide(self) -> bool {
+        self.bits & Self::WIDE != 0
+    }
+
+    /// The same parameter, read as `int`s.
+    #[inline(always)]
+    pub(crate) fn narrow(self) -> Self {
+        Self { bits: self.bits & !Self::WIDE, ..self }
     }
 
     /// The parameter after this one, to decode a value that is not behind a pointer.
     #[inline(always)]
     pub(crate) fn next(self) -> Self {
-        Self { position: self.position + 1, ..self }
+        Self { bits: self.bits + 1, ..self }
     }
 
     pub(crate) fn name(self) -> &'static str {
-        name(self.call, usize::from(self.position) + 1)
+        name((self.bits >> 8) as u16, usize::from(self.bits as u8) + 1)
     }
 
     /// "count is -1, but it must not be negative", given the last clause.
@@ -140,13 +158,13 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    /// Decodes the argument that starts at `position`, with the decoder compiled into the call.
+    /// Decodes the argument that starts at `position`, if it is an ordinary one.
     #[inline(always)]
-    pub(crate) fn inline<Raw, T: Argument<Raw>>(&self, position: u8) -> Result<T> {
-        T::take(self, position)
+    pub(crate) fn ordinary<Raw, T: Argument<Raw>>(&self, position: u8) -> Option<T> {
+        T::take_ordinary(self, position)
     }
 
-    /// The same, with one copy of the decoder for all calls.
+    /// Decodes the argument that starts at `position`, with one copy of the decoder for all calls.
     #[inline(never)]
     pub(crate) fn shared<Raw, T: Argument<Raw>>(&self, position: u8) -> Result<T> {
         T::take(self, position)
@@ -165,7 +183,8 @@ impl Frame<'_> {
     #[inline(always)]
     pub(crate) fn parameter(&self, position: u8) -> Parameter {
         let Entry { call, wide, binding, .. } = self.entry;
-        Parameter { abi: self.abi, call, position, binding, wide: wide >> position & 1 == 1 }
+        let wide = if (wide >> position) & 1 == 1 { Parameter::WIDE } else { 0 };
+        Parameter { abi: self.abi, bits: u32::from(position) | u32::from(call) << 8 | (binding as u32) << 24 | wide }
     }
 }
 

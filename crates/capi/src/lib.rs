@@ -22,7 +22,7 @@ mod process;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use abi::Abi;
-pub use boundary::{run, run_inline};
+pub use boundary::{run, run_hot};
 pub use calls::frames;
 pub use failure::{Failure, Result};
 pub use frame::{Binding, Caller, Entry, Frame, Parameter, Subject};

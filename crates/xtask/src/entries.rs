@@ -41,9 +41,9 @@ impl Entry {
     }
 
     /// The function's body, when `call` goes through the boundary.
-    fn through_boundary(&self, call: &Call, run: &str, binding: &str) -> String {
+    fn through_boundary(&self, call: &Call, run: &str, module: &str, binding: &str) -> String {
         let entry = format!("Entry::new({}, {:#b}, Binding::{binding}, {})", call.number, self.wide, subject(call));
-        format!("{run}(&ABI, const {{ {entry} }}, &[{}], frames::{})", self.words.join(", "), call.rust_name())
+        format!("{run}(&ABI, const {{ {entry} }}, &[{}], {module}::{})", self.words.join(", "), call.rust_name())
     }
 
     /// The function's body, when `call` cannot fail.
@@ -51,11 +51,12 @@ impl Entry {
         format!("frames::{}({})", call.rust_name(), self.words.join(", "))
     }
 
+    fn export(&self, symbol: &str, returns: &str, body: &str) -> String {
+        format!("#[unsafe(no_mangle)]\n{}", self.function(symbol, returns, body))
+    }
+
     fn function(&self, symbol: &str, returns: &str, body: &str) -> String {
-        format!(
-            "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {symbol}({}){returns} {{\n{body}\n}}\n",
-            self.parameters.join(", ")
-        )
+        format!("unsafe extern \"C\" fn {symbol}({}){returns} {{\n{body}\n}}\n", self.parameters.join(", "))
     }
 }
 
@@ -92,11 +93,19 @@ fn c_entry(form: &Form, abi: Abi) -> String {
     }
     let symbol = format!("P{}", form.symbol);
     if let Some(returns) = call.returns() {
-        return entry.function(&symbol, return_type(returns), &entry.direct(call));
+        return entry.export(&symbol, return_type(returns), &entry.direct(call));
     }
-    let run = if call.is("hot") && !form.large { "run_inline" } else { "run" };
     let binding = if form.large { "LargeCount" } else { "C" };
-    entry.function(&symbol, " -> i32", &trusting(&entry.through_boundary(call, run, binding)))
+    let general = trusting(&entry.through_boundary(call, "run", "frames", binding));
+    if form.large || !call.is("hot") {
+        return entry.export(&symbol, " -> i32", &general);
+    }
+    // With the same signature, the general path is a jump away, and the hot one need not keep anything for it.
+    let arguments: Vec<_> = (0..entry.parameters.len()).map(|index| format!("a{index}")).collect();
+    let hot = entry.through_boundary(call, "run_hot", "frames::hot", binding);
+    let body = format!("match {hot} {{ Some(code) => code, None => general({}) }}", arguments.join(", "));
+    let general = entry.function("general", " -> i32", &general);
+    entry.export(&symbol, " -> i32", &format!("#[cold]\n#[inline(never)]\n{general}{}", trusting(&body)))
 }
 
 fn c_conversion(conversion: &Conversion, abi: Abi) -> String {
@@ -128,15 +137,15 @@ fn fortran_entry(call: &Call) -> String {
     }
     let symbol = format!("p{}_", call.name.to_lowercase());
     if let Some(returns) = call.returns() {
-        return entry.function(&symbol, return_type(returns), &entry.direct(call));
+        return entry.export(&symbol, return_type(returns), &entry.direct(call));
     }
-    let run = entry.through_boundary(call, "run", "Fortran");
+    let run = entry.through_boundary(call, "run", "frames", "Fortran");
     if call.variadic {
-        return entry.function(&symbol, "", &trusting(&format!("{run};")));
+        return entry.export(&symbol, "", &trusting(&format!("{run};")));
     }
     entry.parameters.push("ierror: *mut i32".to_owned());
     entry.parameters.append(&mut lengths);
-    entry.function(&symbol, "", &trusting(&format!("set_code(ierror, {run})")))
+    entry.export(&symbol, "", &trusting(&format!("set_code(ierror, {run})")))
 }
 
 /// The Rust type of a Fortran argument, which is always an address, and the word that stands for it.

@@ -10,16 +10,28 @@ use crate::written::{Meaning, Written};
 
 /// The module `frames`.
 pub fn frames(calls: &[Call], written: &Written) -> io::Result<String> {
-    let mut text = String::new();
+    let (mut text, mut hot) = (String::new(), String::new());
     for call in calls {
         let name = call.rust_name();
-        text += &match written.meaning(call) {
-            None => format!("pub use crate::boundary::unsupported as {name};\n"),
-            Some(meaning) if call.returns().is_some() => format!("pub use super::{};\n", meaning.path),
-            Some(meaning) => frame(call, meaning)?,
-        };
+        let head = format!("/// `{}`\n", call.name);
+        match written.meaning(call) {
+            None => text += &format!("pub use crate::boundary::unsupported as {name};\n"),
+            Some(meaning) if call.returns().is_some() => text += &format!("pub use super::{};\n", meaning.path),
+            Some(meaning) => {
+                let frame = if meaning.argument_types.is_empty() { "_" } else { "frame" };
+                let body = invocation(call, meaning, "shared")?;
+                text += &format!("{head}pub fn {name}({frame}: &Frame) -> Result<()> {{ {body} }}\n");
+                if call.is("hot") {
+                    let body = invocation(call, meaning, "ordinary")?;
+                    hot += &format!("{head}#[inline(always)]\n");
+                    hot += &format!("pub fn {name}({frame}: &Frame) -> Option<Result<()>> {{ Some({body}) }}\n");
+                }
+            }
+        }
     }
-    Ok(text)
+    Ok(format!(
+        "{text}/// The same for hot calls, with ordinary arguments only.\npub mod hot {{ use super::*;\n{hot}}}\n"
+    ))
 }
 
 /// A line for each call, with its name and those of its parameters. One string needs no relocations.
@@ -34,8 +46,8 @@ pub fn unsupported(calls: &[Call], written: &Written) -> String {
     missing.flat_map(|call| call.forms(crate::Abi::Standard)).map(|form| form.symbol + "\n").collect()
 }
 
-fn frame(call: &Call, meaning: &Meaning) -> io::Result<String> {
-    let (inline, decode) = if call.is("hot") { ("#[inline(always)]\n", "inline") } else { ("", "shared") };
+/// A call of `meaning`, whose arguments come from the frame's method `decode`.
+fn invocation(call: &Call, meaning: &Meaning, decode: &str) -> io::Result<String> {
     let mismatch = || {
         let count = call.parameters.len();
         io::Error::other(format!("the arguments of calls::{} do not cover the {count} of {}", meaning.path, call.name))
@@ -52,14 +64,7 @@ fn frame(call: &Call, meaning: &Meaning) -> io::Result<String> {
     if next != call.parameters.len() {
         return Err(mismatch());
     }
-    let frame = if arguments.is_empty() { "_" } else { "frame" };
-    Ok(format!(
-        "/// `{}`\n{inline}pub fn {}({frame}: &Frame) -> Result<()> {{ super::{}({}) }}\n",
-        call.name,
-        call.rust_name(),
-        meaning.path,
-        arguments.join(", ")
-    ))
+    Ok(format!("crate::calls::{}({})", meaning.path, arguments.join(", ")))
 }
 
 /// How many C parameters one Rust argument stands for. `None`: all that are left.

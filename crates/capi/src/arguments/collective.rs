@@ -55,6 +55,11 @@ impl Argument<Pointer<kind::Request>> for Form {
     fn take(frame: &Frame, position: u8) -> Result<Self> {
         frame.decode(position).map(Self::Nonblocking)
     }
+
+    #[inline(always)]
+    fn take_ordinary(frame: &Frame, position: u8) -> Option<Self> {
+        frame.ordinary(position).map(Self::Nonblocking)
+    }
 }
 
 impl Argument<(kind::Info, Pointer<kind::Request>)> for Form {

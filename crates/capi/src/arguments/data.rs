@@ -132,13 +132,25 @@ pub struct Data {
     datatype: i64,
     /// The count's parameter, which the datatype's follows.
     parameter: Parameter,
+    /// The datatype and the length in bytes, if the data is a plain array that needs no further check.
+    dense: Option<(&'static TypeObject, usize)>,
 }
 
 impl Argument<(raw::Buffer, raw::Int, kind::Datatype)> for Data {
     #[inline(always)]
     fn take(frame: &Frame, position: u8) -> Result<Self> {
+        let address: Address = frame.decode(position)?;
         let (count, datatype) = (frame.word(position + 1), frame.word(position + 2));
-        Ok(Self { address: frame.decode(position)?, count, datatype, parameter: frame.parameter(position + 1) })
+        // Below this count, no predefined type's length overflows.
+        let in_range = (0..1 << 48).contains(&count) && (!address.is_special() || count == 0);
+        let object = TypeObject::find_predefined(datatype).filter(|_| in_range);
+        let dense = object.and_then(|object| Some((object, object.dense_size()? * count as usize)));
+        Ok(Self { address, count, datatype, parameter: frame.parameter(position + 1), dense })
+    }
+
+    #[inline(always)]
+    fn take_ordinary(frame: &Frame, position: u8) -> Option<Self> {
+        Self::take(frame, position).ok().filter(|data| data.dense.is_some())
     }
 }
 
@@ -146,7 +158,7 @@ impl Data {
     /// The same count and datatype in another buffer.
     #[inline(always)]
     pub fn at(self, address: Address) -> Self {
-        Self { address, ..self }
+        Self { address, dense: self.dense.filter(|_| !address.is_special()), ..self }
     }
 
     /// `None` for `MPI_IN_PLACE`.
@@ -179,27 +191,32 @@ impl Data {
     /// The data as a stream of packed bytes.
     #[inline(always)]
     pub fn buffer(self) -> Result<Buffer> {
-        if let Some(object) = TypeObject::find_predefined(self.datatype)
-            && let Some(size) = object.dense_size()
-            && (0..1 << 48).contains(&self.count)
-            && !self.address.is_special()
-        {
+        match self.dense {
             // SAFETY: see the module's argument.
-            return Ok(unsafe { Buffer::from_raw(self.address.word as *mut u8, self.count as usize * size) });
+            Some((_, len)) => Ok(unsafe { Buffer::from_raw(self.address.word as *mut u8, len) }),
+            None => self.general_buffer(),
         }
-        Self::general_buffer(self.address.word, self.count, self.datatype, self.address.parameter, self.parameter)
     }
 
-    /// Takes the fields one by one, so that the fast path need not store them.
     #[inline(never)]
-    fn general_buffer(word: i64, count: i64, datatype: i64, buffer: Parameter, parameter: Parameter) -> Result<Buffer> {
-        let data = Self { address: Address { word, parameter: buffer }, count, datatype, parameter };
-        data.address.buffer(0, data.count()?, data.datatype()?)
+    fn general_buffer(self) -> Result<Buffer> {
+        self.address.buffer(0, self.count()?, self.datatype()?)
     }
 
     /// The data as elements.
     #[inline(always)]
     pub fn typed(self) -> Result<Typed> {
+        match self.dense {
+            Some((object, _)) => {
+                // SAFETY: see the module's argument.
+                Ok(unsafe { Typed::new(self.address.word as *mut u8, self.count as usize, object.datatype()) }?)
+            }
+            None => self.general_typed(),
+        }
+    }
+
+    #[inline(never)]
+    fn general_typed(self) -> Result<Typed> {
         self.address.elements(self.count()?, self.datatype()?)
     }
 }

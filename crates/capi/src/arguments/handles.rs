@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rankwire_engine::{Comm, Request};
 
 use super::{Decode, Encode, InOut};
-use crate::abi::constants::MPI_REQUEST_NULL;
+use crate::abi::constants::{MPI_COMM_WORLD, MPI_REQUEST_NULL};
+use crate::objects::communicator::CommObject;
 use crate::objects::{Handle, Holds, Kind, Object, kind};
 use crate::{Failure, Parameter, Result, process};
 
@@ -19,6 +20,11 @@ impl<K: Holds> Decode for &Object<K> {
             Some(object) => Ok(object),
             None => find_slowly(word, parameter),
         }
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, _: Parameter) -> Option<Self> {
+        Object::find(word)
     }
 }
 
@@ -60,7 +66,14 @@ impl Decode for &Arc<Comm> {
 
     #[inline(always)]
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        <&Object<kind::Comm>>::decode(word, parameter)?.engine_comm()
+        <&CommObject>::decode(word, parameter)?.engine_comm()
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
+        // A constant handle has its slot at a constant address.
+        let world = parameter.abi.handle(MPI_COMM_WORLD);
+        if word == world { CommObject::find_predefined(world) } else { CommObject::find_made(word) }?.ready()
     }
 }
 
@@ -125,13 +138,15 @@ impl Decode for Option<Request> {
 
     #[inline(always)]
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        Self::ordinary(word, parameter).ok_or_else(|| bad_handle(Kind::Request, word, parameter))
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
         if word >> 30 == i64::from(REQUEST_MARK >> 30) {
-            Ok(Some(Request::from_bits(word as u32 & !REQUEST_MARK)))
-        } else if word == parameter.abi.handle(MPI_REQUEST_NULL) {
-            Ok(None)
-        } else {
-            Err(bad_handle(Kind::Request, word, parameter))
+            return Some(Some(Request::from_bits(word as u32 & !REQUEST_MARK)));
         }
+        (word == parameter.abi.handle(MPI_REQUEST_NULL)).then_some(None)
     }
 }
 

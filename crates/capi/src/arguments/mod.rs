@@ -60,6 +60,12 @@ pub mod raw {
 pub trait Argument<Raw>: Sized {
     /// Checks and converts the parameters from `position` on.
     fn take(frame: &Frame, position: u8) -> Result<Self>;
+
+    /// [`take`](Self::take) for hot calls: `None` sends the call down the general path. It should call nothing.
+    #[inline(always)]
+    fn take_ordinary(frame: &Frame, position: u8) -> Option<Self> {
+        Self::take(frame, position).ok()
+    }
 }
 
 /// A value that one parameter, or one element of an array, can hold.
@@ -69,6 +75,12 @@ pub trait Decode: Sized {
 
     /// Checks and converts `word`, which must come from a [`Frame`].
     fn decode(word: i64, parameter: Parameter) -> Result<Self>;
+
+    /// [`decode`](Self::decode) for hot calls: `None` sends the call down the general path. It should call nothing.
+    #[inline(always)]
+    fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
+        Self::decode(word, parameter).ok()
+    }
 }
 
 /// A value that a call can give back.
@@ -84,5 +96,10 @@ impl<T: Decode> Argument<T::Raw> for T {
     #[inline(always)]
     fn take(frame: &Frame, position: u8) -> Result<Self> {
         frame.decode(position)
+    }
+
+    #[inline(always)]
+    fn take_ordinary(frame: &Frame, position: u8) -> Option<Self> {
+        T::ordinary(frame.word(position), frame.parameter(position))
     }
 }

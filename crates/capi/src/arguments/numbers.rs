@@ -45,7 +45,12 @@ impl Decode for usize {
 
     #[inline(always)]
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        Self::try_from(word).map_err(|_| negative(word, parameter))
+        Self::ordinary(word, parameter).ok_or_else(|| negative(word, parameter))
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, _: Parameter) -> Option<Self> {
+        Self::try_from(word).ok()
     }
 }
 
@@ -55,7 +60,7 @@ impl Encode for usize {
 
     #[inline(always)]
     fn encode(self, parameter: Parameter) -> i64 {
-        let limit = if parameter.wide { i64::MAX } else { i32::MAX.into() };
+        let limit = if parameter.is_wide() { i64::MAX } else { i32::MAX.into() };
         i64::try_from(self).ok().filter(|&value| value <= limit).unwrap_or(parameter.abi.value(MPI_UNDEFINED))
     }
 }
@@ -66,7 +71,12 @@ impl Decode for u32 {
 
     #[inline(always)]
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        Self::try_from(word).map_err(|_| negative(word, parameter))
+        Self::ordinary(word, parameter).ok_or_else(|| negative(word, parameter))
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, _: Parameter) -> Option<Self> {
+        Self::try_from(word).ok()
     }
 }
 
@@ -138,10 +148,15 @@ impl Decode for Destination {
 
     #[inline(always)]
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        Self::ordinary(word, parameter)
+            .ok_or_else(|| parameter.refuse(ErrorClass::Rank, word, "be a rank or MPI_PROC_NULL"))
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
         match word {
-            0.. => Ok(Self(Some(word as u32))),
-            _ if word == parameter.abi.value(MPI_PROC_NULL) => Ok(Self(None)),
-            _ => Err(parameter.refuse(ErrorClass::Rank, word, "be a rank or MPI_PROC_NULL")),
+            0.. => Some(Self(Some(word as u32))),
+            _ => (word == parameter.abi.value(MPI_PROC_NULL)).then_some(Self(None)),
         }
     }
 }
@@ -159,11 +174,16 @@ impl Decode for Source {
 
     #[inline(always)]
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        Self::ordinary(word, parameter)
+            .ok_or_else(|| parameter.refuse(ErrorClass::Rank, word, "be a rank, MPI_ANY_SOURCE or MPI_PROC_NULL"))
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
         match word {
-            0.. => Ok(Self::Rank(word as u32)),
-            _ if word == parameter.abi.value(MPI_ANY_SOURCE) => Ok(Self::Any),
-            _ if word == parameter.abi.value(MPI_PROC_NULL) => Ok(Self::Null),
-            _ => Err(parameter.refuse(ErrorClass::Rank, word, "be a rank, MPI_ANY_SOURCE or MPI_PROC_NULL")),
+            0.. => Some(Self::Rank(word as u32)),
+            _ if word == parameter.abi.value(MPI_ANY_SOURCE) => Some(Self::Any),
+            _ => (word == parameter.abi.value(MPI_PROC_NULL)).then_some(Self::Null),
         }
     }
 }
@@ -177,7 +197,12 @@ impl Decode for Tag {
 
     #[inline(always)]
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        if word < 0 { Err(parameter.refuse(ErrorClass::Tag, word, "not be negative")) } else { Ok(Self(word as u32)) }
+        Self::ordinary(word, parameter).ok_or_else(|| parameter.refuse(ErrorClass::Tag, word, "not be negative"))
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, _: Parameter) -> Option<Self> {
+        (word >= 0).then_some(Self(word as u32))
     }
 }
 
@@ -190,10 +215,15 @@ impl Decode for ReceiveTag {
 
     #[inline(always)]
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        Self::ordinary(word, parameter)
+            .ok_or_else(|| parameter.refuse(ErrorClass::Tag, word, "be MPI_ANY_TAG, or not negative"))
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
         match word {
-            0.. => Ok(Self(Some(word as u32))),
-            _ if word == parameter.abi.value(MPI_ANY_TAG) => Ok(Self(None)),
-            _ => Err(parameter.refuse(ErrorClass::Tag, word, "be MPI_ANY_TAG, or not negative")),
+            0.. => Some(Self(Some(word as u32))),
+            _ => (word == parameter.abi.value(MPI_ANY_TAG)).then_some(Self(None)),
         }
     }
 }
@@ -268,7 +298,7 @@ impl Decode for Opaque {
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
         let by_address = parameter.caller().is_fortran();
         let value = if by_address { Array::<i64>::decode(word, parameter)?.first(1)?.get(0)? } else { word };
-        Ok(Self { value, passed: word as usize, small: !parameter.wide })
+        Ok(Self { value, passed: word as usize, small: !parameter.is_wide() })
     }
 }
 

@@ -41,11 +41,14 @@ impl<T> Array<T> {
     /// The first `len` elements.
     #[inline(always)]
     pub fn first(&self, len: usize) -> Result<Elements<T>> {
+        self.try_first(len).ok_or_else(|| not_memory(self.address as usize, self.parameter))
+    }
+
+    #[inline(always)]
+    pub(super) fn try_first(&self, len: usize) -> Option<Elements<T>> {
         // Every sentinel is a small number, and Linux never maps the first page.
-        if (self.address as usize) < 4096 && len > 0 {
-            return Err(not_memory(self.address as usize, self.parameter));
-        }
-        Ok(Elements { address: self.address, len, parameter: self.parameter, element: PhantomData })
+        let is_memory = self.address as usize >= 4096 || len == 0;
+        is_memory.then_some(Elements { address: self.address, len, parameter: self.parameter, element: PhantomData })
     }
 
     /// Decodes the first `len` elements.
@@ -151,7 +154,7 @@ impl<T> Elements<T> {
         assert!(index < self.len);
         // SAFETY: the element lies within the program's array.
         unsafe {
-            match (self.parameter.wide, signed) {
+            match (self.parameter.is_wide(), signed) {
                 (true, _) => self.address.cast::<i64>().add(index).read_unaligned(),
                 (false, true) => self.address.cast::<i32>().add(index).read_unaligned().into(),
                 (false, false) => self.address.cast::<u32>().add(index).read_unaligned().into(),
@@ -164,7 +167,7 @@ impl<T> Elements<T> {
         assert!(index < self.len);
         // SAFETY: the element lies within the program's array.
         unsafe {
-            match self.parameter.wide {
+            match self.parameter.is_wide() {
                 true => self.address.cast::<i64>().add(index).write_unaligned(word),
                 false => self.address.cast::<i32>().add(index).write_unaligned(word as i32),
             }
@@ -197,6 +200,11 @@ impl<T: Encode> Decode for Out<T> {
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
         Array::at(word, parameter).first(1).map(Self)
     }
+
+    #[inline(always)]
+    fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
+        Array::at(word, parameter).try_first(1).map(Self)
+    }
 }
 
 /// A variable of the program's that the call reads, and may replace.
@@ -221,5 +229,11 @@ impl<T: Decode> Decode for InOut<T> {
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
         let place = Array::at(word, parameter).first(1)?;
         Ok(Self { value: place.get(0)?, place })
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
+        let place = Array::at(word, parameter).try_first(1)?;
+        Some(Self { value: T::ordinary(place.load(0, T::Raw::SIGNED), parameter)?, place })
     }
 }

@@ -1,6 +1,6 @@
 //! Statuses. Both ABIs, and Fortran, lay one out as an array of `int`; only the length and the order differ.
 
-use rankwire_engine::{Source, Status};
+use rankwire_engine::{ErrorClass, Source, Status};
 
 use super::{Array, Decode, Elements, raw};
 use crate::abi::Constant;
@@ -14,9 +14,8 @@ pub struct StatusRef {
 
 impl StatusRef {
     #[inline(always)]
-    fn at(word: i64, mut parameter: Parameter) -> Result<Self> {
-        parameter.wide = false;
-        Ok(Self { fields: Array::at(word, parameter).first(field_count(parameter.abi))? })
+    fn at(word: i64, parameter: Parameter) -> Option<Self> {
+        Some(Self { fields: Array::at(word, parameter.narrow()).try_first(field_count(parameter.abi))? })
     }
 
     #[inline(always)]
@@ -88,7 +87,7 @@ impl Decode for StatusRef {
     type Raw = raw::Pointer<raw::Status>;
 
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        Self::at(word, parameter)
+        Self::at(word, parameter).ok_or_else(|| parameter.refuse(ErrorClass::Arg, word, "point to a status"))
     }
 }
 
@@ -107,7 +106,7 @@ impl StatusOut {
         if self.address == abi.value(MPI_STATUS_IGNORE) {
             return None;
         }
-        StatusRef::at(self.address + (index * field_count(abi) * size_of::<i32>()) as i64, self.parameter).ok()
+        StatusRef::at(self.address + (index * field_count(abi) * size_of::<i32>()) as i64, self.parameter)
     }
 
     /// Stores the only status.
@@ -143,10 +142,12 @@ impl Decode for StatusOut {
 
     #[inline(always)]
     fn decode(address: i64, parameter: Parameter) -> Result<Self> {
-        if address == 0 && parameter.abi.value(MPI_STATUS_IGNORE) != 0 {
-            return Err(parameter.null());
-        }
-        Ok(Self { address, parameter })
+        Self::ordinary(address, parameter).ok_or_else(|| parameter.null())
+    }
+
+    #[inline(always)]
+    fn ordinary(address: i64, parameter: Parameter) -> Option<Self> {
+        (address != 0 || parameter.abi.value(MPI_STATUS_IGNORE) == 0).then_some(Self { address, parameter })
     }
 }
 

@@ -2,10 +2,12 @@
 
 use super::prelude::*;
 
+#[inline(always)]
 pub fn comm_size(comm: &Arc<Comm>, size: Out<u32>) -> Result<()> {
     size.give(comm.size())
 }
 
+#[inline(always)]
 pub fn comm_rank(comm: &Arc<Comm>, rank: Out<u32>) -> Result<()> {
     rank.give(comm.rank())
 }

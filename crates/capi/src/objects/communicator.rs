@@ -56,10 +56,12 @@ impl Communicator {
     /// The engine's communicator.
     #[inline(always)]
     pub fn engine_comm(&self) -> Result<&Arc<Comm>> {
-        match self.comm.get() {
-            Some(comm) => Ok(comm),
-            None => self.arrive(),
-        }
+        self.ready().map_or_else(|| self.arrive(), Ok)
+    }
+
+    #[inline(always)]
+    pub(crate) fn ready(&self) -> Option<&Arc<Comm>> {
+        self.comm.get()
     }
 
     #[cold]

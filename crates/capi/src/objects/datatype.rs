@@ -59,6 +59,7 @@ impl TypeValue {
     }
 
     /// The type, committed or not.
+    #[inline(always)]
     pub fn datatype(&self) -> &Datatype {
         &self.datatype
     }

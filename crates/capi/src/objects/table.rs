@@ -83,20 +83,27 @@ impl<K: Holds> Object<K> {
     /// The object that `word` is the handle of.
     #[inline(always)]
     pub(crate) fn find<'a>(word: i64) -> Option<&'a Self> {
-        let slots = &SLOTS[K::KIND as usize];
-        let mut slot = slots.predefined(word as u32);
-        if !slot.holds(word) {
-            slot = slots.made(word as u32).filter(|slot| slot.holds(word))?;
-        }
-        // SAFETY: see the module's argument. `Holds` gives each kind one type of object.
-        unsafe { slot.object.load(Ordering::Acquire).cast::<Self>().as_ref() }
+        Self::find_predefined(word).or_else(|| Self::find_made(word))
     }
 
     /// The same, for predefined objects alone.
     #[inline(always)]
     pub(crate) fn find_predefined(word: i64) -> Option<&'static Self> {
-        let slot = Some(SLOTS[K::KIND as usize].predefined(word as u32)).filter(|slot| slot.holds(word))?;
-        // SAFETY: as above.
+        Self::in_slot(SLOTS[K::KIND as usize].predefined(word as u32), word)
+    }
+
+    /// The same, for all the others.
+    #[inline(always)]
+    pub(crate) fn find_made<'a>(word: i64) -> Option<&'a Self> {
+        Self::in_slot(SLOTS[K::KIND as usize].made(word as u32)?, word)
+    }
+
+    #[inline(always)]
+    fn in_slot<'a>(slot: &Slot, word: i64) -> Option<&'a Self> {
+        if !slot.holds(word) {
+            return None;
+        }
+        // SAFETY: see the module's argument. `Holds` gives each kind one type of object.
         unsafe { slot.object.load(Ordering::Acquire).cast::<Self>().as_ref() }
     }
 }

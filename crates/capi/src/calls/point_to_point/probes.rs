@@ -26,6 +26,7 @@ pub fn probe(from: Source, tag: ReceiveTag, comm: &Arc<Comm>, status: StatusOut)
     Ok(())
 }
 
+#[inline(always)]
 pub fn iprobe(from: Source, tag: ReceiveTag, comm: &Arc<Comm>, flag: Out<bool>, status: StatusOut) -> Result<()> {
     flag.give(comm.iprobe(from, tag.0)?.inspect(|found| status.set(found)).is_some())
 }
