@@ -141,7 +141,7 @@ impl Buffer {
     ///
     /// # Panics
     /// If the range is not inside the buffer.
-    #[inline]
+    #[inline(always)]
     pub fn unpack(&self, offset: usize, bytes: &[u8]) {
         // SAFETY: the slice is readable for its length.
         unsafe { self.unpack_raw(offset, bytes.as_ptr(), bytes.len()) }

@@ -1,7 +1,7 @@
 //! The engine: one process's lanes, and its place in a job.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use rankwire_bootstrap::{Job, Settings};
@@ -49,6 +49,7 @@ pub struct Engine {
     pub(crate) host: Host,
     pub(crate) panels: Panels,
     pub(crate) tuning: Tuning,
+    pub(crate) sleeps: AtomicU64,
     threaded: AtomicBool,
     /// Whether new communicators take the lanes in turn, which only pays if the program's threads call at once.
     spread: AtomicBool,
@@ -110,6 +111,7 @@ impl Engine {
             crowding: Crowding::new(crowded),
             panels: Panels::new(host.clone()),
             tuning: Tuning::new(&settings.collectives)?,
+            sleeps: 0.into(),
             threaded: false.into(),
             spread: false.into(),
             job_id: job,

@@ -5,6 +5,7 @@
 pub mod collective;
 mod comm;
 mod context;
+mod counters;
 mod engine;
 mod error;
 pub mod group;
@@ -23,6 +24,7 @@ pub mod topology;
 
 pub use comm::{Arrival, Bridge, Comm, Label, Message, PendingComm, SendMode, SplitType, Transfer};
 pub use context::{Channel, ContextId};
+pub use counters::{Counter, CounterKind};
 pub use engine::{Engine, ThreadLevel};
 pub use error::{Error, ErrorClass, Result};
 pub use group::{Group, RankRange, Similarity};

@@ -53,8 +53,22 @@ pub struct Lock<T> {
 // SAFETY: see the module's argument.
 unsafe impl<T: Send> Sync for Lock<T> {}
 
+/// A number that no other living thread has, and that is not zero.
 #[inline(always)]
 fn this_thread() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let thread;
+        // SAFETY: the ELF ABI for thread-local storage puts the thread pointer's own value there.
+        unsafe { std::arch::asm!("mov {}, fs:0", out(reg) thread, options(nostack, nomem, pure, preserves_flags)) };
+        thread
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    this_thread_by_call()
+}
+
+#[cfg(any(test, not(target_arch = "x86_64")))]
+fn this_thread_by_call() -> usize {
     // SAFETY: it has no preconditions.
     unsafe { libc::pthread_self() as usize }
 }
@@ -84,6 +98,12 @@ impl<T> Lock<T> {
     pub fn lock(&self) -> Guard<'_, T> {
         let exit = self.enter_freely().unwrap_or_else(|| self.enter_slowly());
         Guard { lock: self, exit }
+    }
+
+    /// The lock, if it costs nothing.
+    #[inline(always)]
+    pub fn lock_freely(&self) -> Option<Guard<'_, T>> {
+        Some(Guard { lock: self, exit: self.enter_freely()? })
     }
 
     /// The lock, if it can be had without waiting for another thread or costing it the favour.
@@ -222,6 +242,13 @@ mod tests {
         };
         std::thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(work))));
         assert_eq!(lock.lock().0, THREADS * BURSTS * TURNS);
+    }
+
+    #[test]
+    fn both_ways_to_name_a_thread_tell_threads_apart() {
+        for name in [this_thread, this_thread_by_call] {
+            assert!(name() != 0 && name() == name() && name() != std::thread::spawn(name).join().unwrap());
+        }
     }
 
     #[test]

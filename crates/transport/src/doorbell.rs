@@ -10,6 +10,8 @@ use crate::sync::AtomicU32;
 /// The low bit of the word. The other bits count rings, so that a sleeper notices one that it missed.
 const ARMED: u32 = 1;
 
+static WAKE_UPS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+
 /// A futex in shared memory.
 #[repr(transparent)]
 #[derive(Default)]
@@ -44,10 +46,17 @@ impl Doorbell {
         self.0.load(Relaxed) != ticket.0
     }
 
+    /// How often this process has found a bell armed, and woken its sleepers.
+    pub fn wake_ups() -> u64 {
+        WAKE_UPS.load(Relaxed)
+    }
+
     #[cold]
+    #[inline(never)]
     fn wake(&self, state: u32) {
         // Of several ringers, the one that disarms the bell makes the system call.
         if self.0.compare_exchange(state, state.wrapping_add(1), AcqRel, Relaxed).is_ok() {
+            WAKE_UPS.fetch_add(1, Relaxed);
             #[cfg(not(loom))]
             let _ = rustix::thread::futex::wake(&self.0, rustix::thread::futex::Flags::empty(), i32::MAX as u32);
         }

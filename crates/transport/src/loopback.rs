@@ -63,6 +63,7 @@ impl Transport for Loopback {
         Link(0)
     }
 
+    #[inline(always)]
     fn send(&mut self, _link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
         if self.messages.len() == MAX_MESSAGES || self.used + len > CAPACITY {
             return Sent::Busy;

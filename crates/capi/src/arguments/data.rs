@@ -198,6 +198,21 @@ impl Data {
         }
     }
 
+    /// The same, if the data is a plain array that needs no further check.
+    #[inline(always)]
+    pub fn dense_buffer(self) -> Option<Buffer> {
+        self.dense.and_then(|_| self.buffer().ok())
+    }
+
+    /// Such an array's bytes, to read during this call.
+    #[inline(always)]
+    pub fn dense_bytes(&self) -> Option<&[u8]> {
+        // SAFETY: see the module's argument. Only an empty array can be at null, and a slice must not.
+        self.dense.map(|(_, len)| unsafe {
+            std::slice::from_raw_parts((self.address.word as usize).max(1) as *const u8, len)
+        })
+    }
+
     #[inline(never)]
     fn general_buffer(self) -> Result<Buffer> {
         self.address.buffer(0, self.count()?, self.datatype()?)

@@ -21,7 +21,7 @@ pub(crate) const INLINE_LIMIT: usize = 64;
 ///
 /// # Panics
 /// If their lengths differ.
-#[inline]
+#[inline(always)]
 pub fn copy(to: &mut [u8], from: &[u8]) {
     assert!(to.len() == from.len(), "a copy needs slices of one length");
     // SAFETY: both slices have this length.

@@ -3,15 +3,20 @@
 //! All members step through the same numbered rounds. In a round each may post once and read the others' posts.
 
 use std::future::poll_fn;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 
+use rankwire_datatype::Buffer;
+use rankwire_datatype::copy::{copy, copy_past_cache};
+use rankwire_transport::Stores;
 use rankwire_transport::shm::{Panel, PanelReader, Post};
 
 use super::signature::size_class;
 use super::tuning::Family;
 use super::{Lent, Signature, Team, allgather, boxed};
+use crate::memory::pack_with;
 use crate::{Error, ErrorClass, Result};
 
 /// The longest post. Two of them fit at once, wherever the ring wraps, so a rank may post one round ahead.
@@ -73,11 +78,16 @@ impl Board {
         Ok(Some(Self { panel, readers, rounds: AtomicU64::new(0), is_crowded: engine.is_crowded() }))
     }
 
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.readers.len() as u32
+    }
+
     /// The bytes to move in one round of a pipeline: few enough to overlap writer and reader while they run at the
     /// same time, and as many as possible while they take turns on a core.
     #[inline]
     pub fn piece_size(&self) -> usize {
-        if self.is_crowded { MAX_POST } else { 16 << 10 }
+        if self.is_crowded { MAX_POST } else { 8 << 10 }
     }
 
     /// Reserves the next `count` rounds, which must be at least 1 and the same on all members.
@@ -103,11 +113,36 @@ impl Rounds<'_> {
     /// Posts the `len` bytes that `fill` writes, once the panel has room.
     #[inline]
     pub fn post(&self, round: usize, len: usize, mut fill: impl FnMut(&mut [u8])) -> impl Future<Output = ()> {
-        poll_fn(move |_| {
-            let Board { panel, readers, .. } = self.board;
-            let posted = panel.try_post(self.first + round as u64, self.stamp(round).0, len, readers, &mut fill);
-            if posted { Poll::Ready(()) } else { Poll::Pending }
+        poll_fn(move |_| if self.try_post(round, len, &mut fill) { Poll::Ready(()) } else { Poll::Pending })
+    }
+
+    /// Posts the bytes of `buffer` in `range`, with the kind of store that suits the team.
+    #[inline]
+    pub fn post_part(&self, round: usize, buffer: &Buffer, range: Range<usize>) -> impl Future<Output = ()> {
+        self.post(round, range.len(), move |post| self.pack(buffer, range.start, post))
+    }
+
+    /// Posts a copy of `bytes`, with the kind of store that suits the team.
+    #[inline]
+    pub fn post_copy(&self, round: usize, bytes: &[u8]) -> impl Future<Output = ()> {
+        self.post(round, bytes.len(), |post| {
+            self.board.panel.write(post, |post, stores| match stores {
+                Stores::Cached => copy(post, bytes),
+                Stores::PastCache => copy_past_cache(post, bytes),
+            })
         })
+    }
+
+    /// Fills a post, or a part of one, from `buffer`.
+    #[inline]
+    pub fn pack(&self, buffer: &Buffer, offset: usize, post: &mut [u8]) {
+        self.board.panel.write(post, |post, stores| pack_with(stores, buffer, offset, post));
+    }
+
+    /// As [`post`](Self::post), unless the panel has no room.
+    #[inline(always)]
+    pub fn try_post(&self, round: usize, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
+        self.board.panel.try_post(self.first + round as u64, self.stamp(round).0, len, &self.board.readers, fill)
     }
 
     /// Waits for the post of `rank`, which must have `len` bytes.
@@ -149,7 +184,7 @@ impl Rounds<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn try_read(&self, round: usize, rank: u32, len: usize) -> Poll<Result<&[u8]>> {
         match self.board.readers[rank as usize].try_read(self.first + round as u64) {
             None => Poll::Pending,

@@ -52,6 +52,12 @@ impl State {
         entry
     }
 
+    /// Whether the next call would have the turn at once.
+    #[inline]
+    pub(super) fn is_idle(&self) -> bool {
+        self.turn.load(Acquire) == self.entered.load(Relaxed)
+    }
+
     /// Ranks may start persistent calls in different orders, so these have tags of their own and never use the board.
     pub(super) fn enter_persistent(&self, signature: Signature) -> Entry {
         Entry::out_of_order(self.prepared.fetch_add(1, Relaxed), signature)
@@ -104,9 +110,15 @@ impl<'a> Call<'a> {
             if !self.has_turn() {
                 return Poll::Pending;
             }
-            self.comm.collectives.turn.store((self.entry.tag + 1) % PERSISTENT, Release);
-            self.comm.engine().wake_sleepers();
+            self.pass_turn();
             Poll::Ready(())
         })
+    }
+
+    /// As [`leave`](Self::leave), for a call that has the turn.
+    #[inline(always)]
+    pub(super) fn pass_turn(&self) {
+        self.comm.collectives.turn.store((self.entry.tag + 1) % PERSISTENT, Release);
+        self.comm.engine().wake_sleepers();
     }
 }

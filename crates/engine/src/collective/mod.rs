@@ -25,6 +25,7 @@ mod reduction;
 mod root;
 mod scan;
 mod scatter;
+mod short;
 mod signature;
 mod team;
 #[cfg(test)]
@@ -50,6 +51,7 @@ pub use reduction::{Reduction, UserOp, reduce_local};
 pub use root::Root;
 pub use scan::{Exscan, Scan};
 pub use scatter::{Scatter, Scatterv};
+pub use short::ShortAllreduce;
 pub(crate) use signature::{Kind, Signature};
 pub(crate) use team::Team;
 pub(crate) use tuning::Tuning;

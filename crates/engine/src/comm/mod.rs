@@ -135,6 +135,12 @@ impl Comm {
         self.engine.lane(self.context.lane())
     }
 
+    /// The lane, if its lock costs nothing.
+    #[inline(always)]
+    fn free_lane(&self) -> Option<Guard<'_, Lane>> {
+        self.engine.lanes[self.context.lane()].lock_freely()
+    }
+
     #[cold]
     fn no_such_rank(&self, role: &str, rank: u32) -> crate::Error {
         let group = if self.local.is_some() { "remote group" } else { "communicator" };

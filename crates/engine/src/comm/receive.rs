@@ -18,12 +18,22 @@ impl Comm {
     }
 
     /// Starts a receive.
-    #[inline(always)]
     pub fn irecv(&self, buffer: Buffer, source: Source, tag: Option<u32>) -> Result<Request> {
         match self.pattern(source, tag)? {
             Some(pattern) => self.lane().receive(buffer, pattern, false),
             None => self.engine.completed(self.context, Ok(Status::FROM_NOBODY)),
         }
+    }
+
+    /// Starts a receive if that takes no search, no new memory and no wait for a lock, and otherwise does nothing.
+    #[inline(always)]
+    pub fn post_simply(&self, buffer: Buffer, source: Source, tag: Option<u32>) -> Option<Request> {
+        let source = match source {
+            Source::Rank(rank) if rank < self.targets.size() => rank,
+            Source::Any => ANY,
+            _ => return None,
+        };
+        self.free_lane()?.post_simply(buffer, Key::new(self.context.on(Channel::User), source, tag.unwrap_or(ANY)))
     }
 
     /// A persistent receive.

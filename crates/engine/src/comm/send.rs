@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use rankwire_datatype::Buffer;
+use rankwire_datatype::copy::copy;
 
 use super::Comm;
 use crate::lane::slab::Extra;
-use crate::lane::{Envelope, Manner};
+use crate::lane::{Envelope, Manner, SHORT};
 use crate::matching::Key;
 use crate::memory::Snapshot;
 use crate::send_buffer::Charge;
@@ -25,23 +26,44 @@ pub enum SendMode {
 
 impl Comm {
     /// Sends, and waits until the buffer can be reused.
-    #[inline(always)]
     pub fn send(&self, buffer: &Buffer, dest: Option<u32>, tag: u32, mode: SendMode) -> Result<()> {
         let Some(envelope) = self.envelope(dest, tag)? else { return Ok(()) };
-        if mode == SendMode::Standard && self.lane().send_at_once(buffer, envelope) {
+        if mode == SendMode::Standard && self.send_at_once(buffer, envelope) {
             return Ok(());
         }
         self.send_and_wait(buffer.clone(), envelope, mode)
     }
 
     /// Starts a send.
-    #[inline(always)]
     pub fn isend(&self, buffer: Buffer, dest: Option<u32>, tag: u32, mode: SendMode) -> Result<Request> {
         let Some(envelope) = self.envelope(dest, tag)? else { return Ok(Request::COMPLETE) };
-        if mode == SendMode::Standard && self.lane().send_at_once(&buffer, envelope) {
+        if mode == SendMode::Standard && self.send_at_once(&buffer, envelope) {
             return Ok(Request::COMPLETE);
         }
         self.start_send(buffer, envelope, mode, false)
+    }
+
+    /// Does a whole standard send of a few bytes, if that can be done at once, and otherwise nothing.
+    #[inline(always)]
+    pub fn send_short(&self, bytes: &[u8], dest: u32, tag: u32) -> Option<()> {
+        if bytes.len() > SHORT || dest >= self.targets.size() {
+            return None;
+        }
+        let to = self.targets.peer(dest);
+        let key = Key::new(self.context.on(Channel::User), self.rank, tag);
+        self.free_lane()?.send_short(
+            to,
+            key,
+            0,
+            bytes.len(),
+            #[inline(always)]
+            |payload| copy(payload, bytes),
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn send_at_once(&self, buffer: &Buffer, Envelope { to, key, signature }: Envelope) -> bool {
+        self.lane().send_at_once(buffer, to, key, signature)
     }
 
     /// A persistent send.
@@ -79,11 +101,11 @@ impl Comm {
 
     /// Starts a send that is done with the buffer when this returns.
     pub(super) fn send_copy(&self, buffer: &Buffer, envelope: Envelope, charge: Option<Charge>) -> Result<Request> {
-        if self.lane().send_at_once(buffer, envelope) {
+        if self.send_at_once(buffer, envelope) {
             return Ok(Request::COMPLETE);
         }
-        let mut copy = Snapshot::of(buffer);
-        let (buffer, manner) = (copy.buffer(), Manner { synchronous: false, awaited: false });
-        self.lane().send(buffer, envelope, manner, Some(Extra::Copy { _data: copy, _charge: charge }))
+        let mut snapshot = Snapshot::of(buffer);
+        let (buffer, manner) = (snapshot.buffer(), Manner { synchronous: false, awaited: false });
+        self.lane().send(buffer, envelope, manner, Some(Extra::Copy { _data: snapshot, _charge: charge }))
     }
 }

@@ -56,7 +56,7 @@ impl Comm {
     pub fn internal_send(&self, buffer: Buffer, to: PeerId, label: Label) -> Transfer<'_> {
         let envelope = Envelope { to, key: self.key(label), signature: label.signature };
         let mut lane = self.lane();
-        let request = if lane.send_at_once(&buffer, envelope) {
+        let request = if lane.send_at_once(&buffer, to, envelope.key, label.signature) {
             Ok(Request::COMPLETE)
         } else {
             lane.send(buffer, envelope, Manner { synchronous: false, awaited: false }, None)

@@ -8,6 +8,7 @@ mod incoming;
 mod outgoing;
 mod pull;
 mod receive;
+mod report;
 mod routes;
 pub mod slab;
 pub mod transports;
@@ -18,7 +19,7 @@ use std::collections::VecDeque;
 use rankwire_transport::shm::Host;
 
 use self::incoming::Held;
-pub use self::outgoing::{Envelope, Manner};
+pub use self::outgoing::{Envelope, Manner, SHORT};
 use self::pull::Pull;
 use self::routes::Routes;
 use self::slab::Slab;
@@ -63,6 +64,8 @@ pub struct Core {
     pulls: VecDeque<Pull>,
     /// Bytes sent at once since the last poll.
     unpolled: usize,
+    sends_delayed: u64,
+    bytes_pulled: u64,
     policy: Policy,
     host: Host,
 }
@@ -80,6 +83,8 @@ impl Lane {
             throttled: Vec::new(),
             pulls: VecDeque::new(),
             unpolled: 0,
+            sends_delayed: 0,
+            bytes_pulled: 0,
             policy,
             host,
         };

@@ -8,6 +8,7 @@ use super::routes::{Ordered, Stream};
 use super::slab::{Extra, Phase, flag};
 use super::transports::Connection;
 use super::wire::{Offer, Packet};
+use crate::counters::{Protocol, Tally};
 use crate::matching::Key;
 use crate::{PeerId, Request, Result};
 
@@ -16,7 +17,7 @@ const POLL_EVERY: usize = 1 << 20;
 /// What a message counts for in that, besides its data: about what it costs its receiver to hold.
 const ENVELOPE_BYTES: usize = 256;
 /// Payloads up to this are sent by code that is inlined into the caller.
-const SHORT: usize = 32;
+pub const SHORT: usize = 32;
 /// The most pieces of streams that one flush sends on a route, so that arrivals get their turn.
 const PIECES_PER_FLUSH: usize = 16;
 
@@ -37,6 +38,12 @@ pub struct Manner {
     pub awaited: bool,
 }
 
+/// Short messages are counted anyway, so the count also says when their sender should poll.
+#[inline(always)]
+fn is_time_to_poll(short: &Tally) -> bool {
+    (short.messages + 1).is_multiple_of((POLL_EVERY / ENVELOPE_BYTES) as u64)
+}
+
 /// Why a route's flush stopped early.
 struct Busy;
 
@@ -45,21 +52,45 @@ fn accepted(sent: Sent) -> Result<(), Busy> {
 }
 
 impl Lane {
-    /// Sends a short message with no request, if nothing stands in its way.
-    #[inline(always)]
-    pub fn send_at_once(&mut self, buffer: &Buffer, Envelope { to, key, signature }: Envelope) -> bool {
+    /// Sends a message with no request, if it fits one packet and nothing stands in its way.
+    #[inline(never)]
+    pub fn send_at_once(&mut self, buffer: &Buffer, to: PeerId, key: Key, signature: u32) -> bool {
         let len = buffer.len();
-        let route = self.core.routes.existing(to).filter(|route| len < route.immediate_below);
-        let Some(connection) = route.and_then(|route| route.connection) else { return false };
+        if len <= SHORT {
+            return self.send_short(to, key, signature, len, |bytes| buffer.pack(0, bytes)).is_some();
+        }
+        let Some((route, connection)) = self.core.routes.open_for(to, len) else { return false };
         self.core.unpolled += len + ENVELOPE_BYTES;
         let header = Packet::Whole { key, signature }.encode();
-        if self.core.unpolled >= POLL_EVERY {
-            false
-        } else if len <= SHORT {
-            self.transports.send(connection.via, header, len, |bytes| buffer.pack(0, bytes)) == Sent::Done
-        } else {
-            self.transports.send_part(connection.via, header, buffer, 0, len) == Sent::Done
+        let sent = self.core.unpolled < POLL_EVERY
+            && self.transports.send_part(connection.via, header, buffer, 0, len) == Sent::Done;
+        if sent {
+            route.sent[Protocol::Eager as usize].add(len);
         }
+        sent
+    }
+
+    /// As [`send_at_once`](Self::send_at_once), for up to [`SHORT`] bytes, with no call at all.
+    #[inline(always)]
+    pub fn send_short(
+        &mut self,
+        to: PeerId,
+        key: Key,
+        signature: u32,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Option<()> {
+        let (route, connection) = self.core.routes.open_for(to, len)?;
+        let tally = &mut route.sent[Protocol::Inline as usize];
+        let header = Packet::Whole { key, signature }.encode();
+        if len > SHORT
+            || is_time_to_poll(tally)
+            || self.transports.send(connection.via, header, len, fill) == Sent::Busy
+        {
+            return None;
+        }
+        tally.add(len);
+        Some(())
     }
 
     /// Starts a send of any kind. `extra` is kept until the request is released.
@@ -71,18 +102,20 @@ impl Lane {
         manner: Manner,
         extra: Option<Extra>,
     ) -> Result<Request> {
+        let route = self.core.routes.number(envelope.to);
         self.core.unpolled += buffer.len().min(self.core.policy.eager_limit);
-        if self.core.unpolled >= POLL_EVERY {
+        if self.core.unpolled >= POLL_EVERY || is_time_to_poll(&self.core.routes[route].sent[Protocol::Inline as usize])
+        {
             self.core.unpolled = 0;
             self.progress();
         }
-        let route = self.core.routes.number(envelope.to);
         let flags = (u8::from(manner.synchronous) * flag::SYNCHRONOUS) | (u8::from(manner.awaited) * flag::AWAITED);
         let slot = self.core.requests.insert(Phase::Queued, flags, envelope.key, buffer)?;
         (slot.signature, slot.link, slot.extra) = (envelope.signature, route, extra.map(Box::new));
         let request = slot.request;
         self.core.enqueue(route, Ordered::Send(request.index()));
         self.flush();
+        self.core.sends_delayed += u64::from(!self.core.routes[route].ordered.is_empty());
         Ok(request)
     }
 
@@ -166,7 +199,12 @@ impl Lane {
         } else {
             Packet::First { key, signature, size: size as u32 }
         };
-        self.send_piece(connection, packet, index, size)
+        let finished = self.send_piece(connection, packet, index, size)?;
+        if finished {
+            let protocol = if size <= SHORT { Protocol::Inline } else { Protocol::Eager };
+            self.core.routes[number].sent[protocol as usize].add(size);
+        }
+        Ok(finished)
     }
 
     fn offer(&mut self, number: u32, connection: Connection, index: u32) -> Result<(), Busy> {
@@ -178,6 +216,7 @@ impl Lane {
         let fill = |bytes: &mut [u8]| bytes.copy_from_slice(bytemuck::bytes_of(&offer));
         accepted(self.transports.send(connection.via, header, size_of::<Offer>(), fill))?;
         slot.phase = Phase::Offered;
+        self.core.routes[number].sent[Protocol::Rendezvous as usize].add(slot.buffer.len());
         let worth_telling = !attended && address != 0 && connection.get && !self.core.policy.crowded;
         if worth_telling && !std::mem::replace(&mut self.core.routes[number].in_unattended, true) {
             self.core.unattended.push(number);

@@ -69,6 +69,7 @@ impl Lane {
             return false;
         }
         slot.moved = piece.end;
+        self.core.bytes_pulled += piece.len() as u64;
         piece.end < end
     }
 }

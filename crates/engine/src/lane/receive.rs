@@ -30,6 +30,17 @@ impl Lane {
         Ok(request)
     }
 
+    /// As [`receive`](Self::receive), if no message is waiting and no table must grow.
+    #[inline(always)]
+    pub fn post_simply(&mut self, buffer: Buffer, pattern: Key) -> Option<Request> {
+        if !self.core.unexpected.is_empty() || !self.core.posted.has_room() {
+            return None;
+        }
+        let request = self.core.requests.reuse(Phase::Posted, flag::RECEIVE, pattern, buffer)?.request;
+        self.core.posted.push(pattern, request.index());
+        Some(request)
+    }
+
     /// The oldest waiting message that the pattern accepts. With `claim`, no other receive or probe will find it.
     pub fn probe(&mut self, pattern: Key, claim: bool) -> Option<Sighting> {
         let unexpected = &mut self.core.unexpected;

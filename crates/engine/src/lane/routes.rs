@@ -6,6 +6,7 @@ use super::transports::{Connection, Transports};
 use super::wire::Packet;
 use super::{Core, Policy};
 use crate::PeerId;
+use crate::counters::Tally;
 
 /// Something that must leave in the order in which it was queued.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +38,8 @@ pub struct Route {
     pub immediate_below: usize,
     pub connection: Option<Connection>,
     pub peer: PeerId,
+    /// By protocol.
+    pub sent: [Tally; 3],
 
     /// Answers, which may overtake the other queues and so never wait behind a long message.
     pub replies: VecDeque<Packet>,
@@ -77,9 +80,16 @@ pub struct Routes {
 const NO_ROUTE: u32 = u32::MAX;
 
 impl Routes {
+    /// The peer's route, if a message of `len` bytes may go straight to its transport.
     #[inline(always)]
-    pub fn existing(&self, peer: PeerId) -> Option<&Route> {
-        self.routes.get(*self.numbers.get(peer.0 as usize)? as usize)
+    pub fn open_for(&mut self, peer: PeerId, len: usize) -> Option<(&mut Route, Connection)> {
+        let route = self.routes.get_mut(*self.numbers.get(peer.0 as usize)? as usize)?;
+        let connection = route.connection.filter(|_| len < route.immediate_below)?;
+        Some((route, connection))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Route> {
+        self.routes.iter()
     }
 
     /// The number of the peer's route, which is made on first contact.
@@ -100,6 +110,7 @@ impl Routes {
             immediate_below: 0,
             connection: None,
             peer,
+            sent: Default::default(),
             replies: VecDeque::new(),
             ordered: VecDeque::new(),
             streams: VecDeque::new(),

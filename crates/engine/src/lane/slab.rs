@@ -104,12 +104,18 @@ impl Slab {
         if self.free as usize == self.slots.len() {
             self.grow()?;
         }
-        let slot = &mut self.slots[self.free as usize];
+        Ok(self.reuse(phase, flags, key, buffer).expect("a slot is free"))
+    }
+
+    /// As [`insert`](Self::insert), if a slot is free.
+    #[inline(always)]
+    pub fn reuse(&mut self, phase: Phase, flags: u8, key: Key, buffer: Buffer) -> Option<&mut Slot> {
+        let slot = self.slots.get_mut(self.free as usize)?;
         self.free = slot.link;
         (slot.phase, slot.flags, slot.key, slot.moved) = (phase, flags, key, 0);
         // A free slot's buffer owns nothing.
         std::mem::forget(std::mem::replace(&mut slot.buffer, buffer));
-        Ok(slot)
+        Some(slot)
     }
 
     /// A request that is not a transfer.

@@ -7,7 +7,7 @@ use rankwire_datatype::Buffer;
 use rankwire_transport::shm::{Host, Shm};
 #[cfg(any(test, feature = "sim"))]
 use rankwire_transport::sim::Sim;
-use rankwire_transport::{Capabilities, Description, Header, Link, Loopback, Sent, Sink, Transport};
+use rankwire_transport::{Capabilities, Description, DeviceKind, Header, Link, Loopback, Sent, Sink, Transport};
 
 use crate::memory::pack_with;
 use crate::{PeerId, Result, fail};
@@ -36,6 +36,7 @@ pub struct Via {
 #[derive(Clone, Copy)]
 pub struct Connection {
     pub via: Via,
+    pub device: DeviceKind,
     pub max_payload: usize,
     pub get: bool,
 }
@@ -91,7 +92,12 @@ impl Transports {
     pub fn connect(&mut self, peer: PeerId) -> Connection {
         let (kind, capabilities) = self.best(peer).expect("every known peer is reached");
         let link = dispatch!(self, kind, |transport| transport.connect(peer.0));
-        Connection { via: Via { kind, link }, max_payload: capabilities.max_payload, get: capabilities.get }
+        Connection {
+            via: Via { kind, link },
+            device: capabilities.kind,
+            max_payload: capabilities.max_payload,
+            get: capabilities.get,
+        }
     }
 
     fn best(&self, PeerId(peer): PeerId) -> Option<(Kind, Capabilities)> {
@@ -113,7 +119,7 @@ impl Transports {
     }
 
     /// Sends the bytes of `buffer` from `offset` on.
-    #[inline(never)]
+    #[inline(always)]
     pub fn send_part(&mut self, via: Via, header: Header, buffer: &Buffer, offset: usize, len: usize) -> Sent {
         let fill = |bytes: &mut [u8], stores| pack_with(stores, buffer, offset, bytes);
         dispatch!(self, via.kind, |transport| transport.send_bulk(via.link, header, len, fill))

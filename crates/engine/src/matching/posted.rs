@@ -25,6 +25,16 @@ impl Posted {
         self.recent.push_back((pattern, id));
     }
 
+    /// Whether a push would need no new memory.
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.recent.len() != self.recent.capacity()
+    }
+
+    pub fn len(&self) -> usize {
+        self.recent.len() + self.indexed
+    }
+
     /// Removes the oldest receive that accepts the envelope.
     #[inline(always)]
     pub fn take(&mut self, envelope: Key) -> Option<u32> {

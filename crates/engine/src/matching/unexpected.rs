@@ -45,7 +45,12 @@ impl<M> Unexpected<M> {
     /// The oldest message that the pattern accepts.
     #[inline(always)]
     pub fn find(&mut self, pattern: Key) -> Option<u32> {
-        if self.arrivals.first == NONE { None } else { self.search(pattern) }
+        if self.is_empty() { None } else { self.search(pattern) }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.arrivals.first == NONE
     }
 
     /// The waiting messages, oldest first.

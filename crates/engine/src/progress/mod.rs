@@ -9,6 +9,8 @@ mod thread;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use rankwire_transport::shm::Alarm;
+
 pub use self::crowding::Crowding;
 pub use self::tasks::{Tasks, poll_once};
 pub use self::thread::ProgressThread;
@@ -72,6 +74,29 @@ impl Engine {
         )
     }
 
+    /// As [`wait_on`](Self::wait_on), for a condition on the lane itself. The first polls share one hold of its lock,
+    /// which shortens the way from an arrival back to the program.
+    #[inline(always)]
+    pub(crate) fn wait_in_lane(&self, number: usize, ready: impl Fn(&mut Lane) -> bool) {
+        if let Some(mut lane) = self.lanes[number].lock_freely().filter(|lane| lane.tasks.is_empty()) {
+            lane.attend();
+            for _ in 0..self.crowding.spins(SPINS_PER_PAUSE) {
+                if ready(&mut lane) {
+                    return;
+                }
+                if !lane.progress() {
+                    std::hint::spin_loop();
+                }
+            }
+        }
+        self.wait_in_lane_patiently(number, &ready);
+    }
+
+    #[inline(never)]
+    fn wait_in_lane_patiently(&self, number: usize, ready: &impl Fn(&mut Lane) -> bool) {
+        self.wait_on(number, || ready(&mut self.lane(number)).then_some(()));
+    }
+
     /// One step of [`wait_on`](Self::wait_on).
     #[inline(always)]
     pub(crate) fn test_on<T>(&self, lane: usize, ready: impl FnMut() -> Option<T>) -> Option<T> {
@@ -88,7 +113,7 @@ impl Engine {
                 return value;
             }
             if let Some(alarm) = drowsy.take() {
-                self.host.sleep(alarm, None);
+                self.sleep(alarm);
                 idleness.since = None;
             } else if spins == 0 {
                 spins = self.crowding.spins(SPINS_PER_PAUSE);
@@ -110,7 +135,7 @@ impl Engine {
     /// What a waiter does between bursts of polls. When it is time to sleep, this arms the doorbell and takes a last
     /// look at the lanes; the caller takes its own, and then sleeps with the alarm that it was given.
     #[inline(never)]
-    fn pause(&self, idleness: &mut Idleness) -> Option<rankwire_transport::shm::Alarm> {
+    fn pause(&self, idleness: &mut Idleness) -> Option<Alarm> {
         #[cfg(any(test, feature = "sim"))]
         if let Some(others) = self.simulated_others.get() {
             self.progress_all(Visit::Insistent, true);
@@ -136,7 +161,13 @@ impl Engine {
         None
     }
 
-    fn prepare_to_sleep(&self) -> Option<rankwire_transport::shm::Alarm> {
+    #[cold]
+    fn sleep(&self, alarm: Alarm) {
+        self.sleeps.fetch_add(1, Relaxed);
+        self.host.sleep(alarm, None);
+    }
+
+    fn prepare_to_sleep(&self) -> Option<Alarm> {
         let alarm = self.host.set_alarm();
         // Another thread may have polled a task just before what it waits for came, and may then leave.
         let tasks_elsewhere = || self.active().any(|lane| self.lane(lane).tasks.are_out());

@@ -64,13 +64,27 @@ impl Engine {
     /// Waits for a request and releases it, unless it is persistent. `Err` means that it is not a request.
     #[inline(always)]
     pub fn wait(&self, request: Request) -> Result<Completion> {
+        match self.take_if_done(request) {
+            Some(status) => Ok(Completion::new(status)),
+            None => self.wait_pending(request),
+        }
+    }
+
+    /// Releases a send or a receive that has ended well, and leaves any other request alone.
+    #[inline(always)]
+    pub fn take_if_done(&self, request: Request) -> Option<Status> {
         if request == Request::COMPLETE {
-            return Ok(Completion::new(Status::EMPTY));
+            return Some(Status::EMPTY);
         }
-        if let Some(completion) = self.take_transfer(request) {
-            return Ok(completion);
-        }
-        self.wait_pending(request)
+        let requests = &mut self.lanes[request.lane()].lock_freely()?.core.requests;
+        let slot = requests.get(request).filter(|slot| slot.phase == Phase::Complete && slot.extra.is_none())?;
+        let status = match slot.flags & (flag::RECEIVE | flag::CANCELLED) {
+            0 => Status::EMPTY,
+            flag::RECEIVE if slot.size <= slot.buffer.len() => Status::of(slot.key, slot.size),
+            _ => return None,
+        };
+        requests.release(request.index());
+        Some(status)
     }
 
     /// As [`wait`](Self::wait), but advances everything once and does not wait.
@@ -105,15 +119,30 @@ impl Engine {
     /// Waits for a plain transfer that the library started, with the polling inlined.
     #[inline(always)]
     pub(crate) fn wait_for_transfer(&self, request: Request) -> Completion {
-        self.wait_on(
+        self.wait_for_slot(request);
+        self.take_transfer(request).expect("the transfer is complete")
+    }
+
+    /// Waits until the request's slot is complete, or shows that the request is uncommon or no request.
+    #[inline(always)]
+    fn wait_for_slot(&self, request: Request) {
+        self.wait_in_lane(
             request.lane(),
             #[inline(always)]
-            || self.take_transfer(request),
-        )
+            |lane| {
+                lane.core.requests.get(request).is_none_or(|slot| slot.phase == Phase::Complete || slot.extra.is_some())
+            },
+        );
     }
 
     #[inline(never)]
     fn wait_pending(&self, request: Request) -> Result<Completion> {
+        self.wait_for_slot(request);
+        self.take_transfer(request).map_or_else(|| self.wait_uncommon(request), Ok)
+    }
+
+    #[inline(never)]
+    fn wait_uncommon(&self, request: Request) -> Result<Completion> {
         self.wait_on(request.lane(), || self.try_take(request).transpose())
     }
 

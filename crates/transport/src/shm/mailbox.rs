@@ -80,7 +80,12 @@ impl Outbox {
 
     #[inline]
     pub fn send_bulk(&mut self, header: Header, len: usize, fill: impl FnOnce(&mut [u8], Stores)) -> Sent {
-        if !self.producer.push(header, len, |bytes| self.chooser.write(bytes, fill)) {
+        if !self.producer.push(
+            header,
+            len,
+            #[inline(always)]
+            |bytes| self.chooser.write(bytes, fill),
+        ) {
             return Sent::Busy;
         }
         if len < SHORTEST_BULK {
@@ -142,7 +147,10 @@ impl Inbox {
     pub fn drain(&mut self, sink: &mut impl Sink) -> Flow {
         self.lively = true;
         for _ in 0..self.limit {
-            let Some(flow) = self.consumer.pop(|header, payload| sink.deliver(self.from, header, payload)) else {
+            let Some(flow) = self.consumer.pop(
+                #[inline(always)]
+                |header, payload| sink.deliver(self.from, header, payload),
+            ) else {
                 break;
             };
             if self.consumer.return_credit() {

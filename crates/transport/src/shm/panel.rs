@@ -14,7 +14,8 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64 as Private;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::sync::{Alone, AtomicU32, AtomicU64, Bytes, Cell, LINE};
+use crate::stores::Chooser;
+use crate::sync::{Alone, AtomicU32, AtomicU64, Bytes, Cell, LINE, prepare_to_write};
 
 /// How far a writer may run ahead of its slowest reader.
 const ROUNDS: usize = if cfg!(loom) { 2 } else { 64 };
@@ -138,12 +139,13 @@ pub struct Writer {
     freed: Private,
     /// By slot: the round of its last long post, and where that starts among the bytes handed out.
     spans: Box<[(Private, Private); ROUNDS]>,
+    pub chooser: Chooser,
 }
 
 impl Writer {
     pub fn new(view: View) -> Self {
         let spans = Box::new(std::array::from_fn(|_| Default::default()));
-        Self { view, floor: 0.into(), used: 0.into(), freed: 0.into(), spans }
+        Self { view, floor: 0.into(), used: 0.into(), freed: 0.into(), spans, chooser: Chooser::default() }
     }
 
     /// Posts for `round`, unless a member of `team` is too far behind.
@@ -176,6 +178,7 @@ impl Writer {
             (body.signature, body.len, body.offset) = (signature, len as u32, offset as u32);
         });
         slot.round.store(round, Release);
+        prepare_to_write(&self.view.head().slots[(index + 1) % ROUNDS]);
         true
     }
 

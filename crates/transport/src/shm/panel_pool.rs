@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 use super::Host;
 use super::geometry::PANELS_PER_RANK;
 use super::panel::{CAPACITY, Post, View, Writer};
-use crate::{Doorbell, Fence};
+use crate::{Doorbell, Fence, Stores};
 
 /// The panels that this rank owns, and the way to those of the others.
 pub struct Panels(Arc<Pool>);
@@ -104,6 +104,12 @@ impl Panel {
             self.announce(team);
         }
         posted
+    }
+
+    /// Has `fill` write the bytes of a post, with the kind of store that suits the team.
+    #[inline]
+    pub fn write(&self, bytes: &mut [u8], fill: impl FnOnce(&mut [u8], Stores)) {
+        self.writer.chooser.write(bytes, fill);
     }
 
     /// This rank's own post for a round that it has not finished.

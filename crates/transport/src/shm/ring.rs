@@ -15,7 +15,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::Header;
-use crate::sync::{AtomicU32, AtomicU64, Bytes, Cell, LINE, prepare_to_write};
+use crate::sync::{AtomicU64, Bytes, Cell, LINE, prepare_to_write};
 
 /// The longest payload that shares the slot's line.
 pub const INLINE: usize = 32;
@@ -28,15 +28,14 @@ const SLOTS_AHEAD: u32 = 16;
 #[repr(C, align(64))]
 #[derive(Default)]
 pub struct Slot {
-    /// How many messages the ring had carried, this one included.
-    stamp: AtomicU32,
+    /// The payload's length, above how many messages the ring had carried with this one.
+    stamp: AtomicU64,
     body: Cell<Body>,
 }
 
-#[repr(C, packed(4))]
+#[repr(C)]
 #[derive(Default)]
 struct Body {
-    len: u32,
     header: Header,
     inline: [u8; INLINE],
 }
@@ -117,18 +116,15 @@ impl Producer {
             return false;
         }
         let slot = self.ring.slot(self.sent.slots);
-        slot.body.with_mut(|body| {
-            // SAFETY: the credit covers this slot's last use.
-            let body = unsafe { &mut *body };
-            fill(match body.inline.get_mut(..len) {
-                Some(inline) => inline,
-                // SAFETY: `place` keeps the range inside the ring, and the credit covers its last use.
-                None => unsafe { self.ring.bytes.write(offset..offset + len) },
-            });
-            body.len = len as u32;
-            body.header = header;
+        // SAFETY: the credit covers this slot's last use.
+        let body = slot.body.with_mut(|body| unsafe { &mut *body });
+        fill(match body.inline.get_mut(..len) {
+            Some(inline) => inline,
+            // SAFETY: `place` keeps the range inside the ring, and the credit covers its last use.
+            None => unsafe { self.ring.bytes.write(offset..offset + len) },
         });
-        slot.stamp.store(next.slots, Release);
+        body.header = header;
+        slot.stamp.store((len as u64) << 32 | u64::from(next.slots), Release);
         self.sent = next;
         // In a stream, this has the line here by the time that it is needed. The consumer is not polling it yet.
         prepare_to_write(self.ring.slot(next.slots.wrapping_add(SLOTS_AHEAD)));
@@ -150,8 +146,9 @@ impl Producer {
             && next.bytes.wrapping_sub(self.freed.bytes) <= self.ring.byte_count
     }
 
-    #[cold]
+    #[inline(always)]
     fn fits_with_new_credit(&mut self, next: Position) -> bool {
+        std::hint::cold_path();
         let credit = self.ring.credit().load(Acquire);
         self.freed = Position { slots: credit as u32, bytes: (credit >> 32) as u32 };
         self.fits(next)
@@ -175,29 +172,30 @@ impl Consumer {
     /// Whether a message is waiting.
     #[inline(always)]
     pub fn is_ready(&self) -> bool {
-        self.ring.slot(self.taken.slots).stamp.load(Acquire) == self.taken.slots.wrapping_add(1)
+        self.ring.slot(self.taken.slots).stamp.load(Acquire) as u32 == self.taken.slots.wrapping_add(1)
     }
 
     /// Lends the oldest message to `read`, and removes it.
     #[inline(always)]
     pub fn pop<R>(&mut self, read: impl FnOnce(&Header, &[u8]) -> R) -> Option<R> {
-        if !self.is_ready() {
+        let (slot, next) = (self.ring.slot(self.taken.slots), self.taken.slots.wrapping_add(1));
+        let stamp = slot.stamp.load(Acquire);
+        if stamp as u32 != next {
             return None;
         }
-        let result = self.ring.slot(self.taken.slots).body.with(|body| {
-            // SAFETY: the stamp gave us the slot.
-            let body = unsafe { &*body };
-            let (header, len) = (body.header, body.len as usize);
-            let payload = body.inline.get(..len).unwrap_or_else(|| {
+        // SAFETY: the stamp gave us the slot.
+        let (body, len) = (slot.body.with(|body| unsafe { &*body }), (stamp >> 32) as usize);
+        let payload = match body.inline.get(..len) {
+            Some(inline) => inline,
+            None => {
                 let offset;
                 (offset, self.taken.bytes) = self.ring.place(self.taken.bytes, len);
                 // SAFETY: `place` keeps the range inside the ring, and the stamp gave us these bytes too.
                 unsafe { self.ring.bytes.read(offset..offset + len) }
-            });
-            read(&header, payload)
-        });
-        self.taken.slots = self.taken.slots.wrapping_add(1);
-        Some(result)
+            }
+        };
+        self.taken.slots = next;
+        Some(read(&body.header, payload))
     }
 
     /// Gives consumed room back if a batch has built up, and says so. A drained ring has room for any message.

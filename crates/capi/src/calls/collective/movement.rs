@@ -7,6 +7,16 @@ use crate::calls::prelude::*;
 
 #[inline(always)]
 pub fn barrier(comm: &Arc<Comm>, form: Form) -> Result<()> {
+    if matches!(form, Form::Blocking)
+        && let Some(result) = comm.short_barrier()
+    {
+        return Ok(result?);
+    }
+    general_barrier(comm, form)
+}
+
+#[inline(never)]
+fn general_barrier(comm: &Arc<Comm>, form: Form) -> Result<()> {
     form.run(comm, Barrier)
 }
 

@@ -1,7 +1,9 @@
 //! Reductions, and the operations that they apply.
 
 use rankwire_datatype::{Op, Typed};
-use rankwire_engine::collective::{self, Allreduce, Exscan, Reduce, ReduceScatter, Reduction, Root, Scan};
+use rankwire_engine::collective::{
+    self, Allreduce, Exscan, Reduce, ReduceScatter, Reduction, Root, Scan, ShortAllreduce,
+};
 
 use crate::callback::ReduceFunction;
 use crate::calls::prelude::*;
@@ -51,6 +53,23 @@ pub fn reduce_local(input: Address, inout: Data, op: &OpObject) -> Result<()> {
 
 #[inline(always)]
 pub fn allreduce(send: Address, recv: Data, op: &OpObject, comm: &Arc<Comm>, form: Form) -> Result<()> {
+    match (short_allreduce(send, recv, op, comm), form) {
+        (Some(short), Form::Blocking) => Ok(short.run(comm)?),
+        (Some(short), Form::Nonblocking(request)) => request.give(short.begin(comm)?),
+        (_, form) => general_allreduce(send, recv, op, comm, form),
+    }
+}
+
+#[inline(always)]
+fn short_allreduce(send: Address, recv: Data, op: &OpObject, comm: &Comm) -> Option<ShortAllreduce> {
+    let Operation::Builtin(op) = **op else { return None };
+    let own = recv.at(send).unless_in_place().unwrap_or(recv).dense_buffer()?;
+    let result = recv.dense_buffer().filter(|_| send.value() != recv.address.value())?;
+    ShortAllreduce::new(comm, &own, result, op, recv.datatype().ok()?)
+}
+
+#[inline(never)]
+fn general_allreduce(send: Address, recv: Data, op: &OpObject, comm: &Arc<Comm>, form: Form) -> Result<()> {
     let (send, recv, op) = operands(send, recv, op)?;
     form.run(comm, Allreduce { send, recv, op })
 }

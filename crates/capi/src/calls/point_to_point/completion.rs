@@ -122,18 +122,36 @@ impl Batch {
         let mut failures = None;
         let mut places = 0;
         for index in indices {
-            match self.collect(index)? {
-                None => statuses.set_empty(places),
-                Some(completion) => {
-                    statuses.set_at(places, &completion.status);
-                    if let Some(error) = completion.error {
-                        note(&mut failures, places, index, Failure::from(error).within(completion.context));
-                    }
+            let request = self.requests.get(index)?.filter(|_| self.manner != Manner::Look);
+            match request.and_then(|request| self.engine.take_if_done(request)) {
+                Some(status) => {
+                    self.requests.set(index, None);
+                    statuses.set_at(places, &status);
                 }
+                None => self.collect_into(index, statuses, places, &mut failures)?,
             }
             places += 1;
         }
         failures.map_or(Ok(()), |failures| Err(failures.into_statuses(caller, statuses, places)))
+    }
+
+    #[inline(never)]
+    fn collect_into(
+        &self,
+        index: usize,
+        statuses: StatusOut,
+        place: usize,
+        failures: &mut Option<Box<Failures>>,
+    ) -> Result<()> {
+        let Some(completion) = self.collect(index)? else {
+            statuses.set_empty(place);
+            return Ok(());
+        };
+        statuses.set_at(place, &completion.status);
+        if let Some(error) = completion.error {
+            note(failures, place, index, Failure::from(error).within(completion.context));
+        }
+        Ok(())
     }
 
     fn any(&self, index: Out<Option<Index>>, flag: Option<Out<bool>>, status: StatusOut) -> Result<()> {

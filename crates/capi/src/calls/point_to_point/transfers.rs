@@ -7,7 +7,18 @@ use crate::calls::prelude::*;
 
 #[inline(always)]
 pub fn send(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>) -> Result<()> {
+    if sent_at_once(&data, &to, &tag, comm) {
+        return Ok(());
+    }
     Ok(comm.send(&data.buffer()?, to.0, tag.0, SendMode::Standard)?)
+}
+
+/// The short way is tried before a `Buffer` exists, so that everything stays in registers. A wide load of narrow
+/// stores on the stack would wait for all earlier stores, the last message's cache miss among them.
+#[inline(always)]
+fn sent_at_once(data: &Data, to: &Destination, tag: &Tag, comm: &Comm) -> bool {
+    let (Some(bytes), Some(to)) = (data.dense_bytes(), to.0) else { return false };
+    comm.send_short(bytes, to, tag.0).is_some()
 }
 
 pub fn ssend(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>) -> Result<()> {
@@ -20,6 +31,9 @@ pub fn bsend(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>) -> Result<
 
 #[inline(always)]
 pub fn isend(data: Data, to: Destination, tag: Tag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    if sent_at_once(&data, &to, &tag, comm) {
+        return request.give(Request::COMPLETE);
+    }
     request.give(comm.isend(data.buffer()?, to.0, tag.0, SendMode::Standard)?)
 }
 
@@ -55,6 +69,11 @@ pub fn recv(data: Data, from: Source, tag: ReceiveTag, comm: &Arc<Comm>, status:
 
 #[inline(always)]
 pub fn irecv(data: Data, from: Source, tag: ReceiveTag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
+    if let Some(buffer) = data.dense_buffer()
+        && let Some(posted) = comm.post_simply(buffer, from, tag.0)
+    {
+        return request.give(posted);
+    }
     request.give(comm.irecv(data.buffer()?, from, tag.0)?)
 }
 

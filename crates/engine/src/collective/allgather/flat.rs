@@ -17,7 +17,7 @@ pub(super) async fn allgather(team: &Team<'_>, board: &Board, blocks: &Blocks) -
     for round in 0..pieces.count {
         while posted < pieces.count.min(round + 2) {
             let piece = pieces.within(posted, own.len());
-            rounds.post(posted, piece.len(), |post| own.pack(piece.start, post)).await;
+            rounds.post_part(posted, &own, piece).await;
             posted += 1;
         }
         for rank in team.others() {

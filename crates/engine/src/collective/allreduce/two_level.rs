@@ -17,7 +17,13 @@ pub(super) const MAX_LEN: usize = 1024;
 /// Whether reading every rank's post takes longer than a second wait, which is dear only on a crowded host.
 #[inline]
 pub(in crate::collective) fn is_chosen(team: &Team<'_>, board: &Board, family: Family) -> bool {
-    team.forced(family).map_or(team.size() > 16 && !board.is_crowded, |forced| forced == Algorithm::TwoLevel)
+    team.forced(family).map_or(is_better(board), |forced| forced == Algorithm::TwoLevel)
+}
+
+/// Whether the second wait costs less than every rank reading every post.
+#[inline]
+pub(in crate::collective) fn is_better(board: &Board) -> bool {
+    board.size() > 16 && !board.is_crowded
 }
 
 pub(super) async fn allreduce(team: &Team<'_>, board: &Board, operands: &mut Operands<'_>) -> Result<()> {

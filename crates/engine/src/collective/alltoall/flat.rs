@@ -33,7 +33,7 @@ pub(super) async fn alltoall(
             let piece = pieces.get(posted);
             let fill = |post: &mut [u8]| {
                 for (rank, part) in team.others().zip(post.chunks_mut(piece.len().max(1))) {
-                    send.unwrap_or(recv).get(rank).pack(piece.start, part);
+                    rounds.pack(&send.unwrap_or(recv).get(rank), piece.start, part);
                 }
             };
             rounds.post(posted, others * piece.len(), fill).await;

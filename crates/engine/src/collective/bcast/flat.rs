@@ -16,7 +16,7 @@ pub(super) async fn bcast(team: &Team<'_>, board: &Board, buffer: &Buffer, root:
     for round in 0..pieces.count {
         let piece = pieces.get(round);
         if team.rank() == root {
-            rounds.post(round, piece.len(), |post| buffer.pack(piece.start, post)).await;
+            rounds.post_part(round, buffer, piece).await;
         } else {
             buffer.unpack(piece.start, rounds.read(round, root, piece.len()).await?);
         }

@@ -2,8 +2,6 @@
 //!
 //! Needs a board. One wait for each piece; a rank that wants the result reads `(n - 1) m` bytes.
 
-use rankwire_datatype::copy::copy;
-
 use crate::Result;
 use crate::collective::Team;
 use crate::collective::board::Board;
@@ -25,8 +23,7 @@ pub(in crate::collective) async fn reduce(
     let mut posted = if team.size() == 2 && root == Some(me) { pieces.count } else { 0 };
     for round in 0..pieces.count {
         while posted < pieces.count.min(round + 2) {
-            let piece = &operands.value()[pieces.get(posted)];
-            rounds.post(posted, piece.len(), |post| copy(post, piece)).await;
+            rounds.post_copy(posted, &operands.value()[pieces.get(posted)]).await;
             posted += 1;
         }
         if root.is_none_or(|root| root == me) {

@@ -34,8 +34,7 @@ pub(in crate::collective) async fn reduce(
     let (size, reducer) = (team.size(), operands.reducer);
     let pieces = Pieces::new(operands.len(), MAX_POST, reducer.element_size());
     let mut rounds = board.rounds(team, 2 * pieces.count);
-    let first = &operands.value()[pieces.get(0)];
-    rounds.post(0, first.len(), |post| copy(post, first)).await;
+    rounds.post_copy(0, &operands.value()[pieces.get(0)]).await;
 
     for (index, piece) in pieces.iter().enumerate() {
         let (inputs, results) = (2 * index, 2 * index + 1);
@@ -47,8 +46,7 @@ pub(in crate::collective) async fn reduce(
         rounds.finish(inputs);
 
         if index + 1 < pieces.count {
-            let next = &operands.value()[pieces.get(index + 1)];
-            rounds.post(results + 1, next.len(), |post| copy(post, next)).await;
+            rounds.post_copy(results + 1, &operands.value()[pieces.get(index + 1)]).await;
         }
         if root.is_none_or(|root| root == team.rank()) {
             let result = operands.next_piece(piece.clone());
