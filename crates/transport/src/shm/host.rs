@@ -8,13 +8,14 @@
 #![expect(unsafe_code)]
 
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
 use std::time::Duration;
 
+use rustix::fs::FallocateFlags;
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 
 use super::geometry::{Geometry, PANELS_PER_RANK};
@@ -30,6 +31,7 @@ const UNFENCED_NAP: Duration = Duration::from_millis(1);
 pub struct Segment {
     base: NonNull<u8>,
     geometry: Geometry,
+    file: OwnedFd,
 }
 
 // SAFETY: the memory is shared by design, and reached only through atomics and the rings' protocols.
@@ -42,19 +44,21 @@ impl Segment {
     pub fn map(file: BorrowedFd<'_>, ranks: u32, lanes: usize) -> io::Result<Arc<Self>> {
         let geometry = Geometry::new(ranks, lanes);
         let size = geometry.size();
-        rustix::fs::ftruncate(file, size as u64)?;
+        // Unlike truncating, this never shortens a file in which an earlier rank has a heap already.
+        rustix::io::retry_on_intr(|| rustix::fs::fallocate(file, FallocateFlags::empty(), size as u64 - 1, 1))?;
+        let file = file.try_clone_to_owned()?;
         let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::NORESERVE);
         // SAFETY: a new mapping, at an address that the kernel chooses.
-        let base = unsafe { rustix::mm::mmap(std::ptr::null_mut(), size, access, flags, file, 0)? };
+        let base = unsafe { rustix::mm::mmap(std::ptr::null_mut(), size, access, flags, &file, 0)? };
         // SAFETY: advice on our own mapping. A core dump would otherwise fill in all of its holes.
         let _ = unsafe { rustix::mm::madvise(base, size, Advice::LinuxDontDump) };
-        Ok(Arc::new(Self { base: NonNull::new(base.cast()).expect("mmap never gives null"), geometry }))
+        Ok(Arc::new(Self { base: NonNull::new(base.cast()).expect("mmap never gives null"), geometry, file }))
     }
 
     /// A segment for `ranks` ranks that all live in this process.
     pub fn private(ranks: u32, lanes: usize) -> io::Result<Arc<Self>> {
         let file = rustix::fs::memfd_create("rankwire", rustix::fs::MemfdFlags::CLOEXEC)?;
-        Self::map(std::os::fd::AsFd::as_fd(&file), ranks, lanes)
+        Self::map(file.as_fd(), ranks, lanes)
     }
 
     fn at<T>(&self, offset: usize) -> NonNull<T> {
@@ -143,6 +147,11 @@ impl Host {
         unsafe { self.doorbell.as_ref() }
     }
 
+    /// Wakes a rank of this host, if it sleeps. The caller has fenced after publishing what it should see.
+    pub fn wake(&self, rank: u32) {
+        self.seat(rank).doorbell.ring();
+    }
+
     /// Asks to be woken by whoever next has work for this process. The caller must then look for work once more,
     /// before it [`sleep`](Self::sleep)s.
     pub fn set_alarm(&self) -> Alarm {
@@ -159,6 +168,10 @@ impl Host {
     pub(super) fn heavy_fence(&self) -> bool {
         fence(SeqCst);
         !self.any_light_sender().load(Relaxed) || Fence::heavy_for_host()
+    }
+
+    pub(super) fn file(&self) -> BorrowedFd<'_> {
+        self.segment.file.as_fd()
     }
 
     pub(super) fn geometry(&self) -> &Geometry {

@@ -4,9 +4,13 @@
 //! valid state of each, so nobody sets it up and a page costs nothing until it is used.
 
 #[cfg(not(loom))]
+mod capacity;
+#[cfg(not(loom))]
 mod endpoint;
 #[cfg(not(loom))]
 mod geometry;
+#[cfg(not(loom))]
+mod heap;
 #[cfg(not(loom))]
 mod host;
 #[cfg(all(test, loom))]
@@ -21,6 +25,8 @@ mod single_copy;
 
 #[cfg(not(loom))]
 pub use endpoint::Shm;
+#[cfg(not(loom))]
+pub use heap::{Block, Heap, View};
 #[cfg(not(loom))]
 pub use host::{Alarm, Host, Segment};
 pub use panel::Post;
