@@ -119,6 +119,7 @@ impl Core {
             }
             Packet::Revoke { send } => self.on_revoke(number, send),
             Packet::Revoked { send } => self.complete_cancelled(send),
+            Packet::Active { context, word, last } => self.on_active(number, context, word, last, payload),
         }
         Flow::More
     }

@@ -3,6 +3,7 @@
 //! A communicator's context id fixes its lane on every member, so threads on different communicators share nothing.
 //! Nothing here runs the program's code or waits. The protocols are described in [`wire`].
 
+mod active;
 mod cancel;
 mod incoming;
 mod outgoing;
@@ -18,6 +19,8 @@ use std::collections::VecDeque;
 
 use rankwire_transport::shm::Host;
 
+pub use self::active::Listener;
+use self::active::{Gathered, Listeners};
 use self::incoming::Held;
 pub use self::outgoing::{Envelope, Manner, SHORT};
 use self::pull::Pull;
@@ -45,6 +48,7 @@ pub struct Lane {
     transports: Transports,
     pub core: Core,
     pub tasks: Tasks,
+    listeners: Option<Box<Listeners>>,
 }
 
 /// All of a lane that an arriving message may touch. Its handlers queue what they have to send.
@@ -62,6 +66,7 @@ pub struct Core {
     /// The routes whose senders have been told to send envelopes only.
     throttled: Vec<u32>,
     pulls: VecDeque<Pull>,
+    gathered: Gathered,
     /// Bytes sent at once since the last poll.
     unpolled: usize,
     sends_delayed: u64,
@@ -82,26 +87,28 @@ impl Lane {
             unattended: Vec::new(),
             throttled: Vec::new(),
             pulls: VecDeque::new(),
+            gathered: Gathered::default(),
             unpolled: 0,
             sends_delayed: 0,
             bytes_pulled: 0,
             policy,
             host,
         };
-        Self { transports, core, tasks: Tasks::default() }
+        Self { transports, core, tasks: Tasks::default(), listeners: Some(Box::default()) }
     }
 
     /// Takes in what has arrived and sends what is queued. Says whether anything moved.
     #[inline(always)]
     pub fn progress(&mut self) -> bool {
         let arrived = self.transports.poll(&mut self.core);
-        if self.core.backlog.is_empty() && self.core.pulls.is_empty() { arrived } else { self.catch_up() || arrived }
+        let idle = self.core.backlog.is_empty() && self.core.pulls.is_empty() && self.core.gathered.is_empty();
+        if idle { arrived } else { self.catch_up() || arrived }
     }
 
     #[inline(never)]
     fn catch_up(&mut self) -> bool {
         // Others wait for what is queued, so it goes before a long copy as well as after it.
-        let sent = self.flush();
+        let sent = self.tell_listeners() | self.flush();
         if self.pull_some() {
             self.flush();
             return true;

@@ -159,6 +159,10 @@ impl Lane {
             self.core.routes[number].replies.pop_front();
             *any = true;
         }
+        while let Some(sent) = self.send_queued_active(number, connection) {
+            accepted(sent)?;
+            *any = true;
+        }
         while let Some(&item) = self.core.routes[number].ordered.front() {
             let finished = match item {
                 Ordered::Packet(packet) => self.send_packet(connection, packet).map(|()| true),

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::active::Queued;
 use super::transports::{Connection, Transports};
 use super::wire::Packet;
 use super::{Core, Policy};
@@ -45,6 +46,7 @@ pub struct Route {
     pub replies: VecDeque<Packet>,
     pub ordered: VecDeque<Ordered>,
     pub streams: VecDeque<Stream>,
+    pub actives: VecDeque<Queued>,
     /// Whether the route is in the lane's list of that name.
     pub in_backlog: bool,
     pub in_unattended: bool,
@@ -53,6 +55,8 @@ pub struct Route {
     pub offers_only: bool,
 
     pub assembly: Assembly,
+    /// The start of an active message whose last packet is yet to come.
+    pub active_pieces: Vec<u8>,
     /// How many offers have come from the peer, and how many of them it has said that it is waiting for.
     pub offers_seen: u64,
     pub offers_attended: u64,
@@ -114,11 +118,13 @@ impl Routes {
             replies: VecDeque::new(),
             ordered: VecDeque::new(),
             streams: VecDeque::new(),
+            actives: VecDeque::new(),
             in_backlog: false,
             in_unattended: false,
             in_throttled: false,
             offers_only: false,
             assembly: Assembly::Nowhere,
+            active_pieces: Vec::new(),
             offers_seen: 0,
             offers_attended: 0,
         });

@@ -53,6 +53,12 @@ pub enum Packet {
     Revoked {
         send: u32,
     },
+    /// An [active message](super::active), or a piece of one.
+    Active {
+        context: u64,
+        word: u64,
+        last: bool,
+    },
 }
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -74,6 +80,7 @@ const ATTEND: u8 = 6;
 const THROTTLE: u8 = 7;
 const REVOKE: u8 = 8;
 const REVOKED: u8 = 9;
+const ACTIVE: u8 = 10;
 
 impl Packet {
     /// The low byte of the last word is the kind.
@@ -96,6 +103,7 @@ impl Packet {
             Self::Throttle(on) => plain(THROTTLE, on.into()),
             Self::Revoke { send } => plain(REVOKE, send),
             Self::Revoked { send } => plain(REVOKED, send),
+            Self::Active { context, word, last } => keyed(ACTIVE, Key { context, address: word }, 0, last.into()),
         }
     }
 
@@ -120,6 +128,7 @@ impl Packet {
             THROTTLE => Self::Throttle(value != 0),
             REVOKE => Self::Revoke { send: value },
             REVOKED => Self::Revoked { send: value },
+            ACTIVE => Self::Active { context: first, word: second, last: small != 0 },
             kind => unreachable!("a peer sent a message of kind {kind}: is it another release of Rankwire?"),
         }
     }
@@ -143,6 +152,7 @@ mod tests {
             Packet::Throttle(true),
             Packet::Revoke { send: most },
             Packet::Revoked { send: most },
+            Packet::Active { context: u64::MAX, word: u64::MAX - 1, last: true },
         ] {
             assert_eq!(Packet::decode(&packet.encode()), packet);
         }
