@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use rankwire_bootstrap::{Job, Settings};
 use rankwire_transport::Fence;
-use rankwire_transport::shm::{Host, Panels, Segment};
+use rankwire_transport::shm::{Heap, Host, Panels, Segment};
 
 use crate::collective::{Barrier, Tuning};
 use crate::context::Mint;
@@ -48,6 +48,7 @@ pub struct Engine {
     pub(crate) crowding: Crowding,
     pub(crate) host: Host,
     pub(crate) panels: Panels,
+    heap: Arc<Heap>,
     pub(crate) tuning: Tuning,
     pub(crate) sleeps: AtomicU64,
     threaded: AtomicBool,
@@ -110,6 +111,7 @@ impl Engine {
             active_lanes: 1.into(),
             crowding: Crowding::new(crowded),
             panels: Panels::new(host.clone()),
+            heap: Heap::new(host.clone()),
             tuning: Tuning::new(&settings.collectives)?,
             sleeps: 0.into(),
             threaded: false.into(),
@@ -247,6 +249,11 @@ impl Engine {
     pub fn panels(&self) -> Option<&Panels> {
         let names = &self.settings.transports;
         (names.is_empty() || names.iter().any(|name| name == "shm")).then_some(&self.panels)
+    }
+
+    /// Memory that the other ranks of this host can map, so that a window over it needs no messages.
+    pub fn heap(&self) -> &Arc<Heap> {
+        &self.heap
     }
 
     /// Whether the host has more ranks than cores. All its ranks give the same answer.

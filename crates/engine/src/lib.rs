@@ -21,6 +21,7 @@ mod send_buffer;
 #[cfg(any(test, feature = "sim"))]
 pub mod sim;
 pub mod topology;
+pub mod window;
 
 pub use comm::{Arrival, Bridge, Comm, Label, Message, PendingComm, SendMode, SplitType, Transfer};
 pub use context::{Channel, ContextId};

@@ -1,0 +1,125 @@
+//! A member's control block: the words through which the processes of its host lock its window.
+//!
+//! A process that waits for the lock counts itself as a waiter and may sleep, so whoever releases it wakes the host's
+//! members if there are any. Origins that cannot map the block wait in a queue at the target, which marks that here.
+//! Each side stores its own word and then loads the other's, in one total order, so no release goes unseen.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU64, fence};
+
+use rankwire_transport::shm::Host;
+
+use super::memory::{Region, Words};
+
+const WORDS: usize = 32;
+/// How many hold the lock as shared, or `EXCLUSIVE`.
+const HOLDERS: usize = 0;
+const WAITERS: usize = 1;
+const QUEUED: usize = 2;
+/// Held during each piece of an accumulate. It has its lines to itself.
+const UPDATING: usize = 16;
+
+const EXCLUSIVE: u64 = u64::MAX;
+const SPINS_BEFORE_YIELD: u32 = 128;
+
+/// Whether a lock admits others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockMode {
+    /// It admits other shared locks.
+    Shared,
+    /// It admits none.
+    Exclusive,
+}
+
+#[derive(Clone)]
+pub struct Control(Words<WORDS>);
+
+/// The members on this host, which may sleep while they wait for a lock.
+#[derive(Clone)]
+pub struct Neighbours {
+    pub host: Host,
+    pub local_ranks: Arc<[u32]>,
+}
+
+impl Control {
+    pub const SIZE: usize = WORDS * size_of::<u64>();
+    pub const ALIGNMENT: usize = 128;
+
+    /// This process's own, in memory that nobody else knows of yet.
+    pub fn new(region: Region) -> Self {
+        let control = Self::of_peer(region);
+        control.0.get().iter().for_each(|word| word.store(0, Relaxed));
+        control
+    }
+
+    pub fn of_peer(region: Region) -> Self {
+        Self(Words::new(region))
+    }
+
+    #[inline(always)]
+    fn word(&self, index: usize) -> &AtomicU64 {
+        &self.0.get()[index]
+    }
+
+    pub fn try_lock(&self, mode: LockMode) -> bool {
+        let admit = |holders| match mode {
+            LockMode::Shared => (holders != EXCLUSIVE).then(|| holders + 1),
+            LockMode::Exclusive => (holders == 0).then_some(EXCLUSIVE),
+        };
+        self.word(HOLDERS).fetch_update(SeqCst, SeqCst, admit).is_ok()
+    }
+
+    /// Says whether the target must be told, so that it serves its queue.
+    pub fn unlock(&self, mode: LockMode, neighbours: &Neighbours) -> bool {
+        let share = if mode == LockMode::Shared { 1 } else { EXCLUSIVE };
+        if self.word(HOLDERS).fetch_sub(share, SeqCst) != share {
+            return false;
+        }
+        if self.word(WAITERS).load(SeqCst) != 0 {
+            fence(SeqCst);
+            neighbours.local_ranks.iter().for_each(|&rank| neighbours.host.wake(rank));
+        }
+        self.word(QUEUED).load(SeqCst) != 0
+    }
+
+    /// Whether anybody is waiting for the lock.
+    pub fn is_wanted(&self) -> bool {
+        self.word(WAITERS).load(Relaxed) | self.word(QUEUED).load(Relaxed) != 0
+    }
+
+    /// Counts this thread as a waiter during `wait`.
+    pub fn waiting(&self, wait: impl FnOnce()) {
+        self.word(WAITERS).fetch_add(1, SeqCst);
+        wait();
+        self.word(WAITERS).fetch_sub(1, Relaxed);
+    }
+
+    /// For the target: marks whether its queue has anybody in it.
+    pub fn set_queued(&self, queued: bool) {
+        self.word(QUEUED).store(queued.into(), SeqCst);
+    }
+
+    /// Runs `update` while no other accumulate touches the target. It must be short, and wait for nothing.
+    #[inline(always)]
+    pub fn atomically(&self, update: impl FnOnce()) {
+        if self.word(UPDATING).swap(1, Acquire) != 0 {
+            self.wait_for_turn();
+        }
+        update();
+        self.word(UPDATING).store(0, Release);
+    }
+
+    #[cold]
+    fn wait_for_turn(&self) {
+        let (word, mut spins) = (self.word(UPDATING), 0);
+        while word.load(Relaxed) != 0 || word.swap(1, Acquire) != 0 {
+            if spins < SPINS_BEFORE_YIELD {
+                spins += 1;
+                std::hint::spin_loop();
+            } else {
+                std::thread::yield_now();
+            }
+        }
+    }
+}

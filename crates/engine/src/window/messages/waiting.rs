@@ -1,0 +1,90 @@
+//! Completing what an origin has sent.
+
+use smallvec::SmallVec;
+
+use super::origin::Mark;
+use super::{Port, Signal};
+use crate::Result;
+use crate::lane::Lane;
+use crate::window::Window;
+
+impl Port {
+    /// Sends a target's batch. Gives the point at which its operations are done with their buffers, unless they are.
+    pub fn hasten(&mut self, lane: &mut Lane, rank: u32) -> Option<Mark> {
+        let (link, members) = self.link(rank);
+        link.dispatch(lane, members, None);
+        Some(link.local_mark()).filter(|&mark| !link.has_reached(lane, mark))
+    }
+
+    /// How the operations on a target went, once its link has come to `mark`.
+    pub fn reached(&mut self, lane: &mut Lane, rank: u32, mark: Mark) -> Option<Result<()>> {
+        let link = self.link(rank).0;
+        link.has_reached(lane, mark).then(|| link.take_outcome())
+    }
+}
+
+impl Window {
+    /// Sends a signal now. It may overtake transfers.
+    pub(in crate::window) fn signal(&self, rank: u32, signal: Signal) {
+        self.with_port(|port, lane| {
+            let (link, members) = port.link(rank);
+            link.dispatch(lane, members, Some(signal));
+        });
+    }
+
+    /// Sends what is left of the operations so far on a target, and then `last`. Gives the point at which they are
+    /// complete there.
+    pub(in crate::window) fn dispatch(&self, rank: u32, last: Option<Signal>) -> Mark {
+        let mut transfers = None;
+        self.wait_for(|| {
+            self.with_port(|port, lane| {
+                let (link, members) = port.link(rank);
+                let transfers = *transfers.get_or_insert_with(|| link.transfers_mark());
+                link.has_reached(lane, transfers).then(|| {
+                    link.dispatch(lane, members, last);
+                    link.remote_mark()
+                })
+            })
+        })
+    }
+
+    /// Completes the operations so far on a target.
+    #[inline(never)]
+    pub(in crate::window) fn complete_at(&self, rank: u32) -> Result<()> {
+        self.wait_until_reached(rank, self.dispatch(rank, None))
+    }
+
+    /// The same on all targets. All batches leave before any answer is awaited.
+    pub(in crate::window) fn complete_all(&self) -> Result<()> {
+        let marks: SmallVec<[_; 8]> = self.busy_ranks().iter().map(|&rank| (rank, self.dispatch(rank, None))).collect();
+        marks.into_iter().map(|(rank, mark)| self.wait_until_reached(rank, mark)).fold(Ok(()), Result::and)
+    }
+
+    /// Waits until the operations so far on these targets are done with their buffers.
+    #[inline(never)]
+    pub(in crate::window) fn complete_locally(&self, ranks: &[u32]) -> Result<()> {
+        let hasten = |&rank| Some((rank, self.with_port(|port, lane| port.hasten(lane, rank))?));
+        let marks: SmallVec<[_; 8]> = ranks.iter().filter_map(hasten).collect();
+        if marks.is_empty() {
+            self.keep_up();
+        }
+        marks.into_iter().map(|(rank, mark)| self.wait_until_reached(rank, mark)).fold(Ok(()), Result::and)
+    }
+
+    /// The targets with messages under way.
+    pub(in crate::window) fn busy_ranks(&self) -> SmallVec<[u32; 8]> {
+        self.with_port(|port, _| port.links.iter().filter(|(_, link)| link.is_busy()).map(|(&rank, _)| rank).collect())
+    }
+
+    fn wait_until_reached(&self, rank: u32, mark: Mark) -> Result<()> {
+        let mut looks = 0u32;
+        let outcome = self.wait_for(|| {
+            looks = looks.saturating_add(1);
+            self.with_port(|port, lane| port.reached(lane, rank, mark))
+        });
+        if looks == 1 {
+            self.keep_up();
+        }
+        outcome
+    }
+}

@@ -1,0 +1,176 @@
+//! Passive-target synchronisation: locks and flushes.
+
+use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
+use std::sync::atomic::fence;
+
+use super::control::Control;
+use super::epoch::{Access, Epoch};
+use super::messages::Signal;
+use super::{LockMode, Target, Window};
+use crate::{Result, fail};
+
+/// How often a newcomer gives way to those that wait for a lock, before it competes with them. A strict queue would
+/// stall everybody behind a waiter that has no core, and no deference would let pollers starve a writer.
+const DEFERRALS: u32 = 16;
+
+impl Window {
+    /// Opens an epoch on one target, and returns once it holds the lock. With `unchecked`, it takes none.
+    pub fn lock(&self, rank: u32, mode: LockMode, unchecked: bool) -> Result<()> {
+        let target = self.target(rank)?;
+        self.check_lockable()?;
+        let access = match mode {
+            _ if unchecked => Access::Unchecked,
+            LockMode::Shared => Access::Shared,
+            LockMode::Exclusive => Access::Exclusive,
+        };
+        if !target.access.change(Access::Closed, access) {
+            fail!(RmaSync, "this process has locked rank {rank} already: call MPI_Win_unlock first");
+        }
+        self.locks.fetch_add(1, Relaxed);
+        self.epoch.set(Epoch::Closed);
+        if !unchecked {
+            self.ask_for_lock(rank, target, mode);
+            self.wait_for_lock(rank, target);
+        }
+        Ok(())
+    }
+
+    /// Opens an epoch on all targets, with a shared lock on each.
+    pub fn lock_all(&self, unchecked: bool) -> Result<()> {
+        self.check_no_access()?;
+        self.epoch.set(Epoch::AllLocked);
+        let access = if unchecked { Access::Unchecked } else { Access::Shared };
+        self.targets.iter().for_each(|target| target.access.set(access));
+        if !unchecked {
+            self.ranks().for_each(|(rank, target)| self.ask_for_lock(rank, target, LockMode::Shared));
+            self.ranks().for_each(|(rank, target)| self.wait_for_lock(rank, target));
+        }
+        Ok(())
+    }
+
+    /// Completes the operations on one target, and ends its epoch.
+    pub fn unlock(&self, rank: u32) -> Result<()> {
+        let target = self.locked_target(rank)?;
+        self.check_lockable()?;
+        let outcome = self.release(&[(rank, target)]);
+        self.locks.fetch_sub(1, Relaxed);
+        outcome
+    }
+
+    /// Completes all operations, and ends the epoch of [`lock_all`](Self::lock_all).
+    pub fn unlock_all(&self) -> Result<()> {
+        if !self.epoch.is(Epoch::AllLocked) {
+            fail!(RmaSync, "there is no epoch to end: MPI_Win_lock_all has not been called");
+        }
+        let outcome = self.release(&self.ranks().collect::<Vec<_>>());
+        self.epoch.set(Epoch::Closed);
+        outcome
+    }
+
+    /// Completes the operations so far on one target, there as well as here.
+    #[inline(always)]
+    pub fn flush(&self, rank: u32) -> Result<()> {
+        if self.locked_target(rank)?.region.is_none() {
+            return self.complete_at(rank);
+        }
+        self.sync();
+        Ok(())
+    }
+
+    /// The same on all targets.
+    pub fn flush_all(&self) -> Result<()> {
+        self.check_passive()?;
+        let outcome = self.complete_all();
+        self.sync();
+        outcome
+    }
+
+    /// Waits until the operations so far on one target are done with their buffers.
+    #[inline(always)]
+    pub fn flush_local(&self, rank: u32) -> Result<()> {
+        if self.locked_target(rank)?.region.is_none() {
+            return self.complete_locally(&[rank]);
+        }
+        fence(AcqRel);
+        self.keep_up();
+        Ok(())
+    }
+
+    /// The same on all targets.
+    pub fn flush_local_all(&self) -> Result<()> {
+        self.check_passive()?;
+        fence(AcqRel);
+        self.complete_locally(&self.busy_ranks())
+    }
+
+    /// Orders this process's loads and stores against those of the others.
+    #[inline(always)]
+    pub fn sync(&self) {
+        self.keep_up();
+        fence(SeqCst);
+    }
+
+    fn ranks(&self) -> impl Iterator<Item = (u32, &Target)> {
+        (0..).zip(&self.targets)
+    }
+
+    fn check_passive(&self) -> Result<()> {
+        if !self.epoch.is(Epoch::AllLocked) && self.locks.load(Relaxed) == 0 {
+            fail!(RmaSync, "no rank is locked: call MPI_Win_lock or MPI_Win_lock_all first");
+        }
+        Ok(())
+    }
+
+    /// Takes a lock that is in shared memory, and asks for any other.
+    fn ask_for_lock(&self, rank: u32, target: &Target, mode: LockMode) {
+        match &target.control {
+            Some(control) if !control.is_wanted() && control.try_lock(mode) => {}
+            Some(control) => self.compete(control, mode),
+            None => self.signal(rank, Signal::Lock(mode)),
+        }
+    }
+
+    fn wait_for_lock(&self, rank: u32, target: &Target) {
+        if target.control.is_none() {
+            self.wait_for(|| self.with_port(|port, _| port.take_grant(rank)).then_some(()));
+        }
+    }
+
+    #[cold]
+    fn compete(&self, control: &Control, mode: LockMode) {
+        for _ in (0..DEFERRALS).take_while(|_| control.is_wanted()) {
+            self.advance(false);
+            self.comm.engine().crowding.give_way();
+        }
+        if !control.try_lock(mode) {
+            control.waiting(|| self.wait_for(|| control.try_lock(mode).then_some(())));
+        }
+    }
+
+    /// All messages leave before any answer is awaited. An unlock travels with the last operations.
+    fn release(&self, targets: &[(u32, &Target)]) -> Result<()> {
+        let mode = |target: &Target| match target.access.get() {
+            Access::Shared => Some(LockMode::Shared),
+            Access::Exclusive => Some(LockMode::Exclusive),
+            _ => None,
+        };
+        for &(rank, target) in targets.iter().filter(|(_, target)| target.region.is_none()) {
+            self.dispatch(rank, mode(target).filter(|_| target.control.is_none()).map(Signal::Unlock));
+        }
+        let mut outcome = Ok(());
+        for &(rank, target) in targets {
+            if target.region.is_none() {
+                outcome = outcome.and(self.complete_at(rank));
+            }
+            let held = mode(target).zip(target.control.as_ref());
+            target.access.set(Access::Closed);
+            match held {
+                Some((mode, control)) if control.unlock(mode, &self.neighbours) => self.signal(rank, Signal::Freed),
+                Some(_) => {}
+                None => fence(SeqCst),
+            }
+        }
+        self.keep_up();
+        outcome
+    }
+}
