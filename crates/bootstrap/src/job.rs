@@ -149,6 +149,12 @@ impl Job {
         }
     }
 
+    /// Tells the launcher that this process will wait for all the others. Until some rank says so, ranks may exit
+    /// without joining, as they may when a session involves only a few.
+    pub fn expect_everyone(&self) {
+        self.tell(&Message::NeedsAll);
+    }
+
     /// Ends the whole job, with `code` as its exit status.
     pub fn abort(&self, code: i32) -> ! {
         exit::flush_output();

@@ -1,14 +1,17 @@
-//! What `MPI_Init` starts and `MPI_Finalize` ends.
+//! The process's one engine, and its users: the world model from `MPI_Init` to `MPI_Finalize`, and each session.
+//!
+//! The first user starts the engine. It then lives as long as the process, and rests while it has no user.
 
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, ThreadId};
 
+use rankwire_bootstrap::Settings;
 use rankwire_engine::{Comm, Engine, ErrorClass, ThreadLevel};
 
 use crate::failure::fail;
-use crate::{Failure, Result};
+use crate::{Failure, Result, lock};
 
 /// The state of the world model.
 pub struct World {
@@ -18,22 +21,95 @@ pub struct World {
     pub main_thread: ThreadId,
 }
 
+struct Users {
+    count: usize,
+    /// The lowest level that the engine may run at.
+    threads: ThreadLevel,
+    /// The settings, if a tool has changed those of the environment.
+    settings: Option<Settings>,
+}
+
+static USERS: Mutex<Users> = Mutex::new(Users { count: 0, threads: ThreadLevel::Single, settings: None });
+static ENGINE: OnceLock<Arc<Engine>> = OnceLock::new();
 static WORLD: OnceLock<World> = OnceLock::new();
 static FINALIZED: AtomicBool = AtomicBool::new(false);
 
-/// Starts the engine, once in a process's life.
+impl Users {
+    fn settings(&self) -> Result<Settings> {
+        let chosen = ENGINE.get().map(|engine| engine.settings()).or(self.settings.as_ref()).cloned();
+        let settings = chosen.map_or_else(Settings::from_env, Ok);
+        settings.map_err(|error| Failure::new(ErrorClass::Other, format_args!("{error}")))
+    }
+}
+
+/// Counts one more user of the engine, and starts or resumes that.
+pub fn enter(level: ThreadLevel) -> Result<&'static Arc<Engine>> {
+    let mut users = lock(&USERS);
+    let level = level.max(users.threads);
+    match ENGINE.get() {
+        Some(engine) => engine.resume(level)?,
+        None => _ = ENGINE.set(Engine::start_with(users.settings()?, level)?),
+    }
+    users.count += 1;
+    engine()
+}
+
+/// Counts one user less. The last has its `last_words`, and then the process may exit.
+pub fn leave(last_words: impl FnOnce(&Engine)) -> Result<()> {
+    let (engine, mut users) = (engine()?, lock(&USERS));
+    users.count -= 1;
+    if users.count == 0 {
+        // This may wait for other processes, and they for a session that another thread is about to start.
+        drop(users);
+        last_words(engine);
+        users = lock(&USERS);
+    }
+    if users.count == 0 { Ok(engine.suspend()?) } else { Ok(()) }
+}
+
+/// Whether the world model or a session is running.
+pub fn is_in_use() -> bool {
+    lock(&USERS).count > 0
+}
+
+/// Lets any thread into the engine from now on, whatever level its users ask for.
+pub fn allow_threads() -> Result<()> {
+    let mut users = lock(&USERS);
+    users.threads = ThreadLevel::Multiple;
+    match ENGINE.get() {
+        Some(engine) if users.count > 0 => Ok(engine.resume(users.threads)?),
+        _ => Ok(()),
+    }
+}
+
+/// The settings that the engine has, or will start with.
+pub fn settings() -> Result<Settings> {
+    lock(&USERS).settings()
+}
+
+/// Changes the settings that the engine will start with. `None` if it has started.
+pub fn change_settings(change: impl FnOnce(&mut Settings) -> Result<()>) -> Option<Result<()>> {
+    let mut users = lock(&USERS);
+    ENGINE.get().is_none().then(|| {
+        let settings = users.settings()?;
+        change(users.settings.insert(settings))
+    })
+}
+
+/// Starts the world model, once in a process's life.
 pub fn start(level: ThreadLevel) -> Result<&'static World> {
     if is_initialized() {
         fail!(Other, "MPI has been initialized before, but that may happen only once");
     }
-    let engine = Engine::start(level)?;
+    let engine = enter(level)?.clone();
     Ok(WORLD.get_or_init(|| World { comm: engine.world(), engine, level, main_thread: thread::current().id() }))
 }
 
-/// Waits for the other ranks, and lets the process exit.
+/// Waits for the other ranks, and lets the process exit unless it has a session.
 pub fn finish(world: &World) -> Result<()> {
     FINALIZED.store(true, Ordering::Release);
-    Ok(world.engine.finish(&world.comm)?)
+    world.engine.finish(&world.comm)?;
+    leave(|_| ())
 }
 
 pub fn is_initialized() -> bool {
@@ -52,7 +128,7 @@ pub fn world() -> Result<&'static World> {
 /// The engine, for calls that have only a request to go by.
 #[inline(always)]
 pub fn engine() -> Result<&'static Arc<Engine>> {
-    WORLD.get().map(|world| &world.engine).ok_or_else(not_running)
+    ENGINE.get().ok_or_else(not_running)
 }
 
 #[cold]
@@ -64,13 +140,13 @@ pub fn not_running() -> Failure {
 
 /// Prints `message` and ends the job.
 pub fn abort(code: i32, message: &str) -> ! {
-    let world = WORLD.get();
-    let rank = world.map(|world| format!("rank {}: ", world.comm.rank())).unwrap_or_default();
+    let engine = ENGINE.get();
+    let rank = engine.map(|engine| format!("rank {}: ", engine.process(engine.me()).rank)).unwrap_or_default();
     // One write, so that ranks' lines do not mix. There is nobody to tell if it fails.
     let _ = std::io::stderr().write_all(format!("rankwire: {rank}{message}\n").as_bytes());
     crate::arguments::flush_c_streams();
-    match world {
-        Some(world) => world.engine.abort(code),
+    match engine {
+        Some(engine) => engine.abort(code),
         None => std::process::exit(rankwire_bootstrap::abort_status(code).into()),
     }
 }

@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         eprintln!("{error}");
         process::exit(1)
     });
+    job.expect_everyone();
     for argument in env::args().skip(1) {
         match argument.split_once('=').unwrap_or((&argument, "")) {
             ("place", _) => {

@@ -45,6 +45,16 @@ impl Typed {
         }
     }
 
+    /// A view of some of the elements.
+    ///
+    /// # Panics
+    /// If the range is not inside this view.
+    pub fn elements(&self, range: std::ops::Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.count, "{range:?} is not within {} elements", self.count);
+        // SAFETY: the maker's promise covers these elements.
+        unsafe { self.part(range.start.cast_signed(), range.len()) }
+    }
+
     /// The address that the type's displacements count from.
     #[inline]
     pub fn address(&self) -> *mut u8 {

@@ -41,6 +41,11 @@ impl ContextId {
         Self::new(name, 0)
     }
 
+    /// The id with that name in the same lane as this one.
+    pub(crate) fn beside(self, name: u64) -> Self {
+        Self::new(name, self.lane())
+    }
+
     fn new(number: u64, lane: usize) -> Self {
         Self((number << LANE_BITS | lane as u64) << CHANNEL_BITS)
     }

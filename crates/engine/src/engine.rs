@@ -75,7 +75,11 @@ fn cannot_start(cause: impl std::fmt::Display) -> Error {
 impl Engine {
     /// Joins this process's job, with the settings in its environment. It waits for no other rank.
     pub fn start(threads: ThreadLevel) -> Result<Arc<Self>> {
-        let settings = Settings::from_env().map_err(cannot_start)?;
+        Self::start_with(Settings::from_env().map_err(cannot_start)?, threads)
+    }
+
+    /// The same, with the given settings.
+    pub fn start_with(settings: Settings, threads: ThreadLevel) -> Result<Arc<Self>> {
         let job = Job::join().map_err(cannot_start)?;
         let (first, ranks) = (job.host_ranks().start, job.host_ranks().len() as u32);
         let segment = Segment::map(job.host_memory(), ranks, LANES)
@@ -149,15 +153,22 @@ impl Engine {
         Ok(())
     }
 
-    /// Sees every transfer through that still can finish, together with the rest of `world`, and then
-    /// [`suspend`](Self::suspend)s.
+    /// Sees every transfer through that still can finish, together with the rest of `world`. The engine's last user
+    /// then calls [`suspend`](Self::suspend).
     pub fn finish(&self, world: &Arc<Comm>) -> Result<()> {
         // After the first barrier every message has left; after the second, no rank needs another.
         for _ in 0..2 {
             self.settle();
-            world.run(Barrier)?; // coll: replace this line with the barrier
+            world.run(Barrier)?;
         }
-        self.suspend()
+        Ok(())
+    }
+
+    /// For a user that has no world to [`finish`](Self::finish) with: also waits for the sends whose requests were
+    /// freed, since their receivers have yet to fetch the data.
+    pub fn finish_alone(&self) {
+        self.wait_until(|| self.active().all(|lane| !self.lane(lane).core.requests.any_detached_send()));
+        self.settle();
     }
 
     /// Waits until all that is queued has left, and all that is matched has arrived.
@@ -186,6 +197,7 @@ impl Engine {
 
     /// The communicator of the whole job. Make it once: two would share one context.
     pub fn world(self: &Arc<Self>) -> Arc<Comm> {
+        self.job.iter().for_each(Job::expect_everyone);
         Comm::new(self, Mint::world(self.job_id), self.world_group(), None, None)
     }
 

@@ -13,6 +13,7 @@ mod lane;
 mod lock;
 mod matching;
 mod memory;
+mod partitioned;
 mod peer_id;
 mod peers;
 mod progress;

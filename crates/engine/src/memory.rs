@@ -2,8 +2,9 @@
 //!
 //! # Safety argument
 //!
-//! A [`Snapshot`]'s buffer is stored only in the request slot that also owns the snapshot, and is dropped with it. A
-//! receive buffer belongs to the library until its request completes, and one lane writes it, under its lock.
+//! A [`Snapshot`]'s buffer is stored only in one request slot, and the snapshot is kept, untouched, until that is
+//! released. A receive buffer belongs to the library until its request completes, and one lane writes it, under its
+//! lock.
 #![expect(unsafe_code)]
 
 use std::ops::Range;
@@ -17,6 +18,15 @@ pub(crate) struct Snapshot(Vec<u8>);
 impl Snapshot {
     pub fn of(buffer: &Buffer) -> Self {
         Self(buffer.to_vec())
+    }
+
+    /// Room to receive a message into.
+    pub fn blank(len: usize) -> Self {
+        Self(vec![0; len])
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
     }
 
     pub fn buffer(&mut self) -> Buffer {

@@ -79,6 +79,8 @@ messages! {
         /// Whether it may now exit.
         finalized: bool,
     },
+    /// The rank will wait for every other rank of its job, so none may exit without having joined.
+    16 NeedsAll,
     /// The rank ends the whole job.
     6 Abort {
         /// The code that was given to `MPI_Abort`.

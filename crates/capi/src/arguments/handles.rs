@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rankwire_engine::{Comm, Request};
 
 use super::{Decode, Encode, InOut};
-use crate::abi::constants::{MPI_COMM_WORLD, MPI_REQUEST_NULL};
+use crate::abi::constants::{MPI_COMM_SELF, MPI_COMM_WORLD, MPI_REQUEST_NULL};
 use crate::objects::communicator::CommObject;
 use crate::objects::{Handle, Holds, Kind, Object, kind};
 use crate::{Failure, Parameter, Result, process};
@@ -40,7 +40,8 @@ fn find_slowly<'a, K: Holds>(word: i64, parameter: Parameter) -> Result<&'a Obje
 #[inline(never)]
 fn bad_handle(kind: Kind, word: i64, parameter: Parameter) -> Failure {
     let (class, noun) = (kind.error_class(), kind.noun());
-    if kind == Kind::Comm && process::world().is_err() {
+    let of_world = [MPI_COMM_WORLD, MPI_COMM_SELF].iter().any(|&comm| word == parameter.abi.handle(comm));
+    if kind == Kind::Comm && (of_world || !process::is_in_use()) {
         process::not_running()
     } else if word == parameter.abi.handle(kind.null()) {
         Failure::new(class, format_args!("{parameter} is {}, but it must be {noun}", kind.null()))

@@ -12,8 +12,8 @@ pub fn comm_rank(comm: &Arc<Comm>, rank: Out<u32>) -> Result<()> {
     rank.give(comm.rank())
 }
 
-pub fn comm_group(comm: &Arc<Comm>, group: Out<Handle<kind::Group>>) -> Result<()> {
-    group.give(Handle::of_group(comm.group().clone())?)
+pub fn comm_group(comm: &CommObject, group: Out<Handle<kind::Group>>) -> Result<()> {
+    group.give(comm.lineage().group_handle(comm.engine_comm()?.group().clone())?)
 }
 
 pub fn comm_test_inter(comm: &Arc<Comm>, flag: Out<bool>) -> Result<()> {
@@ -24,8 +24,8 @@ pub fn comm_remote_size(comm: &Arc<Comm>, size: Out<u32>) -> Result<()> {
     size.give(remote_group(comm)?.size())
 }
 
-pub fn comm_remote_group(comm: &Arc<Comm>, group: Out<Handle<kind::Group>>) -> Result<()> {
-    group.give(Handle::of_group(remote_group(comm)?.clone())?)
+pub fn comm_remote_group(comm: &CommObject, group: Out<Handle<kind::Group>>) -> Result<()> {
+    group.give(comm.lineage().group_handle(remote_group(comm.engine_comm()?)?.clone())?)
 }
 
 fn remote_group(comm: &Comm) -> Result<&rankwire_engine::Group> {

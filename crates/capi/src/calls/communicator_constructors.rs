@@ -3,8 +3,9 @@
 use rankwire_engine::{Bridge, SplitType};
 
 use super::prelude::*;
-use crate::objects::communicator::GroupObject;
+use crate::objects::communicator::{Communicator, GroupObject};
 use crate::objects::errhandler::ErrhandlerObject;
+use crate::objects::session::ProcessSet;
 
 type NewComm = Out<Handle<kind::Comm>>;
 
@@ -47,6 +48,11 @@ pub fn comm_split(comm: &CommObject, color: Choice, key: i32, new: NewComm) -> R
 }
 
 pub fn comm_split_type(comm: &CommObject, split_type: Choice, key: i32, info: Info, new: NewComm) -> Result<()> {
+    if let Some(name) = info.get("mpi_pset_name").filter(|_| split_type.is(MPI_COMM_TYPE_RESOURCE_GUIDED)) {
+        let parent = comm.engine_comm()?;
+        let color = ProcessSet::named(name).ok().and_then(|set| set.color_in(parent));
+        return new.give(comm.child_handle(parent.split(color, key)?)?);
+    }
     let guided = (info.get("mpi_hw_resource_type") == Some("mpi_shared_memory")).then_some(SplitType::Shared);
     // MPICH's extension groups ranks that share a directory. Those of one host that can see it are known to.
     let directory = info.get("nbhd_common_dirname").filter(|name| std::path::Path::new(name).is_dir());
@@ -89,7 +95,7 @@ pub fn comm_create_from_group(
     handler: &ErrhandlerObject,
     new: NewComm,
 ) -> Result<()> {
-    new.give(without_parent(Comm::from_group(process::engine()?, group, &tag)?, &info, handler)?)
+    new.give(without_parent(Comm::from_group(process::engine()?, group, &tag)?, group, &info, handler)?)
 }
 
 pub fn intercomm_create_from_groups(
@@ -104,15 +110,25 @@ pub fn intercomm_create_from_groups(
 ) -> Result<()> {
     let engine = process::engine()?;
     let remote = match local.rank_of(engine.me()) == Some(local_leader) {
-        true => Some((&**remote.get()?, remote_leader.get()?)),
+        true => Some((&***remote.get()?, remote_leader.get()?)),
         false => None,
     };
-    new.give(without_parent(Comm::inter_from_groups(engine, (local, local_leader), remote, &tag)?, &info, handler)?)
+    new.give(without_parent(
+        Comm::inter_from_groups(engine, (local, local_leader), remote, &tag)?,
+        local,
+        &info,
+        handler,
+    )?)
 }
 
-fn without_parent(comm: Option<Arc<Comm>>, info: &Info, handler: &ErrhandlerObject) -> Result<Handle<kind::Comm>> {
+fn without_parent(
+    comm: Option<Arc<Comm>>,
+    group: &GroupObject,
+    info: &Info,
+    handler: &ErrhandlerObject,
+) -> Result<Handle<kind::Comm>> {
     let Some(comm) = comm else { return Ok(Handle::NULL) };
-    let object = CommObject::create(comm.into())?;
+    let object = CommObject::create(Communicator::from(comm).descending_from(&group.lineage))?;
     object.set_hints(info);
     object.set_errhandler(handler).inspect_err(|_| _ = object.release())?;
     Ok(object.handle())

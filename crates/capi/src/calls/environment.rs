@@ -6,7 +6,7 @@ use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 use super::prelude::*;
 use crate::objects::info::InfoObject;
 
-const THREAD_LEVELS: [(Constant, ThreadLevel); 4] = [
+pub(super) const THREAD_LEVELS: [(Constant, ThreadLevel); 4] = [
     (MPI_THREAD_SINGLE, ThreadLevel::Single),
     (MPI_THREAD_FUNNELED, ThreadLevel::Funneled),
     (MPI_THREAD_SERIALIZED, ThreadLevel::Serialized),

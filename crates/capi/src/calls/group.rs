@@ -48,23 +48,24 @@ pub(super) fn similarity(similarity: Similarity) -> Constant {
 }
 
 pub fn group_union(first: &GroupObject, second: &GroupObject, new: NewGroup) -> Result<()> {
-    new.give(Handle::of_group(first.union(second))?)
+    let origin = if first.is_empty() { second } else { first };
+    new.give(origin.lineage.group_handle(first.union(second))?)
 }
 
 pub fn group_intersection(first: &GroupObject, second: &GroupObject, new: NewGroup) -> Result<()> {
-    new.give(Handle::of_group(first.intersection(second))?)
+    new.give(first.lineage.group_handle(first.intersection(second))?)
 }
 
 pub fn group_difference(first: &GroupObject, second: &GroupObject, new: NewGroup) -> Result<()> {
-    new.give(Handle::of_group(first.difference(second))?)
+    new.give(first.lineage.group_handle(first.difference(second))?)
 }
 
 pub fn group_incl(group: &GroupObject, count: usize, ranks: Array<i32>, new: NewGroup) -> Result<()> {
-    new.give(Handle::of_group(group.include(&read_ranks(group, count, ranks)?)?)?)
+    new.give(group.lineage.group_handle(group.include(&read_ranks(group, count, ranks)?)?)?)
 }
 
 pub fn group_excl(group: &GroupObject, count: usize, ranks: Array<i32>, new: NewGroup) -> Result<()> {
-    new.give(Handle::of_group(group.exclude(&read_ranks(group, count, ranks)?)?)?)
+    new.give(group.lineage.group_handle(group.exclude(&read_ranks(group, count, ranks)?)?)?)
 }
 
 fn read_ranks(group: &GroupObject, count: usize, ranks: Array<i32>) -> Result<Vec<i32>> {
@@ -75,11 +76,11 @@ fn read_ranks(group: &GroupObject, count: usize, ranks: Array<i32>) -> Result<Ve
 }
 
 pub fn group_range_incl(group: &GroupObject, count: usize, ranges: Array<i32>, new: NewGroup) -> Result<()> {
-    new.give(Handle::of_group(group.include_ranges(&read_ranges(count, ranges)?)?)?)
+    new.give(group.lineage.group_handle(group.include_ranges(&read_ranges(count, ranges)?)?)?)
 }
 
 pub fn group_range_excl(group: &GroupObject, count: usize, ranges: Array<i32>, new: NewGroup) -> Result<()> {
-    new.give(Handle::of_group(group.exclude_ranges(&read_ranges(count, ranges)?)?)?)
+    new.give(group.lineage.group_handle(group.exclude_ranges(&read_ranges(count, ranges)?)?)?)
 }
 
 fn read_ranges(count: usize, ranges: Array<i32>) -> Result<Vec<RankRange>> {

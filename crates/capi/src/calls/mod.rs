@@ -13,6 +13,7 @@ mod errors;
 mod group;
 mod info;
 mod point_to_point;
+mod session;
 mod topology;
 
 /// A function for each call of the table, which the entry points hand to the boundary.

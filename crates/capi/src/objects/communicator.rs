@@ -1,10 +1,12 @@
 //! Communicators and groups as the program sees them.
 
+use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rankwire_engine::{Comm, ContextId, Group, PendingComm};
 
 use super::info::Info;
+use super::session::Lineage;
 use super::{Handle, Holds, Object, kind};
 use crate::abi::constants::MPI_GROUP_EMPTY;
 use crate::failure::fail;
@@ -24,12 +26,16 @@ const ASSERTIONS: [&str; 5] = [
     "mpi_assert_strict_persistent_collective_ordering",
 ];
 
+/// The hint that tells which kinds of memory the library takes.
+pub const MEMORY_KINDS: (&str, &str) = ("mpi_memory_alloc_kinds", "mpi,system");
+
 /// A communicator, with what only its handle knows.
 pub struct Communicator {
     /// Empty until the first use of a communicator from `MPI_Comm_idup`, which arrives in `pending`.
     comm: OnceLock<Arc<Comm>>,
     pending: Option<PendingComm>,
     hints: Mutex<Info>,
+    lineage: Lineage,
 }
 
 impl Holds for kind::Comm {
@@ -42,13 +48,13 @@ impl Holds for kind::Comm {
 
 impl From<Arc<Comm>> for Communicator {
     fn from(comm: Arc<Comm>) -> Self {
-        Self { comm: comm.into(), pending: None, hints: Mutex::default() }
+        Self { comm: comm.into(), pending: None, hints: Mutex::default(), lineage: Lineage::WORLD }
     }
 }
 
 impl From<PendingComm> for Communicator {
     fn from(pending: PendingComm) -> Self {
-        Self { comm: OnceLock::new(), pending: Some(pending), hints: Mutex::default() }
+        Self { comm: OnceLock::new(), pending: Some(pending), hints: Mutex::default(), lineage: Lineage::WORLD }
     }
 }
 
@@ -70,7 +76,19 @@ impl Communicator {
         let Some(comm) = self.pending.as_ref().and_then(|pending| pending.get()) else {
             fail!(Comm, "the communicator is not ready: complete the request of MPI_Comm_idup first");
         };
+        self.lineage.adopt(comm);
         Ok(self.comm.get_or_init(|| comm.clone()))
+    }
+
+    /// The same communicator, as one that stems from `lineage`.
+    pub fn descending_from(self, lineage: &Lineage) -> Self {
+        self.comm.get().into_iter().for_each(|comm| lineage.adopt(comm));
+        Self { lineage: lineage.clone(), ..self }
+    }
+
+    /// The session that it stems from.
+    pub fn lineage(&self) -> &Lineage {
+        &self.lineage
     }
 
     /// Takes up the hints that it knows.
@@ -83,14 +101,14 @@ impl Communicator {
     pub fn hints(&self) -> Info {
         let given = lock(&self.hints);
         let assertions = ASSERTIONS.into_iter().map(|key| (key, given.get(key).unwrap_or("false")));
-        assertions.chain([("mpi_memory_alloc_kinds", "mpi,system")]).collect()
+        assertions.chain([MEMORY_KINDS]).collect()
     }
 }
 
 impl CommObject {
     /// The object for a communicator that was made from this one.
     pub fn child(&self, value: Communicator) -> Result<Arc<Self>> {
-        let child = Self::create(value)?;
+        let child = Self::create(value.descending_from(&self.lineage))?;
         child.inherit_errhandler(self);
         Ok(child)
     }
@@ -101,17 +119,42 @@ impl CommObject {
     }
 }
 
+/// A group, with the session that it stems from. It dereferences to the engine's group.
+pub struct Members {
+    group: Group,
+    /// What communicators that are made from it inherit.
+    pub lineage: Lineage,
+}
+
+impl Deref for Members {
+    type Target = Group;
+
+    fn deref(&self) -> &Group {
+        &self.group
+    }
+}
+
 impl Holds for kind::Group {
-    type Value = Group;
+    type Value = Members;
 
     fn predefine(abi: &'static Abi) {
-        GroupObject::predefine(abi, MPI_GROUP_EMPTY, Group::EMPTY);
+        GroupObject::predefine(abi, MPI_GROUP_EMPTY, Members { group: Group::EMPTY, lineage: Lineage::WORLD });
     }
 }
 
 impl Handle<kind::Group> {
     /// A new handle for `group`, or `MPI_GROUP_EMPTY`.
     pub fn of_group(group: Group) -> Result<Self> {
-        if group.is_empty() { Ok(Self::named(MPI_GROUP_EMPTY)) } else { Self::new(group) }
+        Lineage::WORLD.group_handle(group)
+    }
+}
+
+impl Lineage {
+    /// A new handle for a group that stems from this, or `MPI_GROUP_EMPTY`.
+    pub fn group_handle(&self, group: Group) -> Result<Handle<kind::Group>> {
+        match group.is_empty() {
+            true => Ok(Handle::named(MPI_GROUP_EMPTY)),
+            false => Handle::new(Members { group, lineage: self.clone() }),
+        }
     }
 }

@@ -7,6 +7,7 @@ pub mod errhandler;
 pub mod info;
 pub mod kind;
 pub mod op;
+pub mod session;
 mod table;
 
 use std::marker::PhantomData;

@@ -29,6 +29,8 @@ pub struct Roster {
     rounds: Vec<Round>,
     universe_size: u32,
     cores: u32,
+    /// The last round, counted from 1, in which some rank waits for all the others.
+    rounds_needed: usize,
     /// The rank that has ended after joining the fewest rounds, and that number.
     earliest_leaver: Option<(usize, u32)>,
     /// The first wrapped rank to vanish unfinalized, and when to stop waiting for its wrapper.
@@ -70,6 +72,7 @@ impl Roster {
             seats,
             rounds: Vec::new(),
             cores,
+            rounds_needed: 0,
             earliest_leaver: None,
             vanished: None,
         }
@@ -184,7 +187,7 @@ impl Roster {
         seat.rounds_joined += 1;
         seat.channel = Some(channel);
         seat.in_mpi = true;
-        self.check_attendance()
+        Ok(())
     }
 
     /// Takes in all that a rank has said.
@@ -193,6 +196,10 @@ impl Roster {
         while let Some(channel) = &seat.channel {
             match channel.receive() {
                 Ok((Message::Finalized { finalized }, _)) => seat.in_mpi = !finalized,
+                Ok((Message::NeedsAll, _)) => {
+                    self.rounds_needed = self.rounds_needed.max(seat.rounds_joined);
+                    return self.check_attendance().and(self.hear(rank));
+                }
                 Ok((Message::Abort { code }, _)) => return Err(Failure::Rank(rank, Fault::Aborted(code))),
                 Ok((other, _)) => {
                     let message = format!("rank {rank} sent the launcher {other:?}, which it does not expect");
@@ -227,10 +234,10 @@ impl Roster {
         Err(Failure::Rank(rank, fault))
     }
 
-    /// Fails if some rank is in a round that another has left without joining, for it would wait for ever.
+    /// Fails if some rank needs all the others in a round that one has left without joining: it would wait for ever.
     fn check_attendance(&self) -> Outcome {
         match self.earliest_leaver {
-            Some((joined, rank)) if joined < self.rounds.len() => Err(Failure::Rank(rank, Fault::NotInitialized)),
+            Some((joined, rank)) if joined < self.rounds_needed => Err(Failure::Rank(rank, Fault::NotInitialized)),
             _ => Ok(()),
         }
     }

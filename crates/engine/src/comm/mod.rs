@@ -19,7 +19,7 @@ pub use self::transfer::{Arrival, Label, Transfer};
 use crate::lane::Lane;
 use crate::lock::Guard;
 use crate::progress::poll_once;
-use crate::{ContextId, Engine, Group, Request, Result, SendBuffer, Status, Topology, collective};
+use crate::{ContextId, Engine, Group, Request, Result, SendBuffer, Status, Topology, collective, partitioned};
 
 /// A group of processes with a context of their own; or two groups, for an intercommunicator.
 pub struct Comm {
@@ -32,6 +32,8 @@ pub struct Comm {
     local: Option<Group>,
     topology: Option<Arc<Topology>>,
     send_buffer: OnceLock<SendBuffer>,
+    session_buffer: OnceLock<SendBuffer>,
+    pub(crate) partitioned: partitioned::Pairings,
     pub(crate) collectives: collective::State,
 }
 
@@ -58,6 +60,8 @@ impl Comm {
             local,
             topology,
             send_buffer: OnceLock::new(),
+            session_buffer: OnceLock::new(),
+            partitioned: partitioned::Pairings::default(),
             collectives: collective::State::default(),
         })
     }
@@ -106,6 +110,11 @@ impl Comm {
     /// Its own space for buffered sends, which goes before the process's while something is attached to it.
     pub fn send_buffer(&self) -> &SendBuffer {
         self.send_buffer.get_or_init(SendBuffer::default)
+    }
+
+    /// Names its session's space for buffered sends, which comes after its own and before the process's.
+    pub fn set_session_buffer(&self, space: &SendBuffer) {
+        self.session_buffer.get_or_init(|| space.clone());
     }
 
     /// Runs a future to its end, advancing everything else meanwhile.

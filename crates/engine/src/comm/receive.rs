@@ -45,7 +45,7 @@ impl Comm {
 
     /// What to match, unless the source is nobody.
     #[inline(always)]
-    pub(super) fn pattern(&self, source: Source, tag: Option<u32>) -> Result<Option<Key>> {
+    pub(crate) fn pattern(&self, source: Source, tag: Option<u32>) -> Result<Option<Key>> {
         let source = match source {
             Source::Rank(rank) if rank < self.targets.size() => rank,
             Source::Rank(rank) => return Err(self.no_such_rank("source", rank)),

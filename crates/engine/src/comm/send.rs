@@ -74,7 +74,7 @@ impl Comm {
     }
 
     #[inline(always)]
-    pub(super) fn envelope(&self, dest: Option<u32>, tag: u32) -> Result<Option<Envelope>> {
+    pub(crate) fn envelope(&self, dest: Option<u32>, tag: u32) -> Result<Option<Envelope>> {
         let Some(dest) = dest else { return Ok(None) };
         if dest >= self.targets.size() {
             return Err(self.no_such_rank("destination", dest));
@@ -93,8 +93,9 @@ impl Comm {
         if mode != SendMode::Buffered {
             return self.lane().send(buffer, to, Manner { synchronous: mode == SendMode::Synchronous, awaited }, None);
         }
-        let own = self.send_buffer.get().filter(|space| space.is_attached());
-        let charge = own.unwrap_or(self.engine.send_buffer()).charge(&self.engine, buffer.len())?;
+        let mut nearer = self.send_buffer.get().into_iter().chain(self.session_buffer.get());
+        let attached = nearer.find(|space| space.is_attached());
+        let charge = attached.unwrap_or(self.engine.send_buffer()).charge(&self.engine, buffer.len())?;
         self.engine.free(self.send_copy(&buffer, to, Some(charge))?)?;
         Ok(Request::COMPLETE)
     }

@@ -50,7 +50,7 @@ pub enum Extra {
     /// What a task came to, or a receive from nobody.
     Outcome(Result<Status>),
     Persistent {
-        start: Arc<Starter>,
+        start: Arc<dyn Starter>,
         active: Option<Request>,
     },
     Generalized {
@@ -191,6 +191,11 @@ impl Slab {
     #[inline(never)]
     fn clear(slot: &mut Slot) {
         (slot.buffer, slot.extra) = (Buffer::empty(), None);
+    }
+
+    pub fn any_detached_send(&self) -> bool {
+        let unmatched = |slot: &&Slot| matches!(slot.phase, Phase::Queued | Phase::Offered);
+        self.slots.iter().filter(unmatched).any(|slot| slot.flags & flag::DETACHED != 0)
     }
 
     pub fn any_moving(&self) -> bool {

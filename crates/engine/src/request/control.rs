@@ -1,5 +1,6 @@
 //! Starting, cancelling and freeing requests, and those that the program completes.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::complete::invalid;
@@ -9,7 +10,7 @@ use crate::{Channel, ContextId, Engine, Result, fail};
 
 impl Engine {
     /// An inactive request that calls `start` each time that it is started.
-    pub(crate) fn persistent(&self, context: ContextId, start: Arc<Starter>) -> Result<Request> {
+    pub(crate) fn persistent(&self, context: ContextId, start: Arc<dyn Starter>) -> Result<Request> {
         // Kept here so that, on failure, the last reference is not dropped under the lock.
         let extra = Extra::Persistent { start: start.clone(), active: None };
         self.lane(context.lane()).core.requests.insert_other(Phase::Elsewhere, context.on(Channel::User), Some(extra))
@@ -25,8 +26,19 @@ impl Engine {
             None if request != Request::COMPLETE => return Err(invalid(request)),
             _ => fail!(Request, "the request is not persistent, so it cannot be started"),
         };
-        self.set_active(request, Some(start()?));
+        self.set_active(request, Some(start.start()?));
         Ok(())
+    }
+
+    /// What stands behind a persistent request, if that is an `S`, and whether the request is active.
+    pub(crate) fn starter<S: Starter>(&self, request: Request) -> Result<Option<(Arc<S>, bool)>> {
+        let (start, active): (Arc<dyn Any + Send + Sync>, _) =
+            match self.lane(request.lane()).core.requests.get(request).map(|slot| slot.extra.as_deref()) {
+                Some(Some(Extra::Persistent { start, active })) => (start.clone(), active.is_some()),
+                None if request != Request::COMPLETE => return Err(invalid(request)),
+                _ => return Ok(None),
+            };
+        Ok(start.downcast().ok().map(|start| (start, active)))
     }
 
     /// The communicator that a request belongs to, if it is still known.

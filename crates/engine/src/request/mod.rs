@@ -3,6 +3,9 @@
 mod complete;
 mod control;
 
+use std::any::Any;
+use std::sync::Arc;
+
 use crate::lane::LANES;
 use crate::matching::Key;
 use crate::{ContextId, Error, Result};
@@ -140,5 +143,14 @@ pub trait Generalized: Send + Sync {
     fn cancel(&self, complete: bool) -> Result<()>;
 }
 
-/// Starts one run of a persistent request.
-pub(crate) type Starter = dyn Fn() -> Result<Request> + Send + Sync;
+/// What stands behind a persistent request.
+pub(crate) trait Starter: Any + Send + Sync {
+    /// Starts one run.
+    fn start(self: Arc<Self>) -> Result<Request>;
+}
+
+impl<F: Fn() -> Result<Request> + Send + Sync + 'static> Starter for F {
+    fn start(self: Arc<Self>) -> Result<Request> {
+        self()
+    }
+}

@@ -1,4 +1,4 @@
-//! The space for buffered sends: the process's, and each communicator's.
+//! The space for buffered sends: the process's, and each communicator's. A session's has its calls with the session's.
 
 use std::future::poll_fn;
 use std::task::Poll;
@@ -53,8 +53,8 @@ pub fn buffer_flush() -> Result<()> {
 }
 
 pub fn buffer_iflush(request: Out<Request>) -> Result<()> {
-    let world = process::world()?;
-    request.give(begin_flush(world.engine.send_buffer(), &world.comm)?)
+    let engine = process::engine()?;
+    request.give(begin_flush(engine.send_buffer(), &engine.self_comm())?)
 }
 
 pub fn comm_attach_buffer(comm: &Arc<Comm>, buffer: Address, size: Lazy<usize>) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod buffers;
 pub mod completion;
+pub mod partitioned;
 pub mod probes;
 pub mod requests;
 pub mod status;

@@ -82,6 +82,6 @@ pub fn imrecv(data: Data, message: InOut<&MessageObject>, request: Out<Request>)
     let buffer = data.buffer()?;
     request.give(match take(message)? {
         Some(matched) => matched.irecv(buffer)?,
-        None => process::world()?.comm.irecv(buffer, Source::Null, None)?,
+        None => process::engine()?.self_comm().irecv(buffer, Source::Null, None)?,
     })
 }

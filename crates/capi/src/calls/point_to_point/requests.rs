@@ -6,7 +6,7 @@ use crate::callback::{Function, RequestFunctions};
 use crate::calls::prelude::*;
 
 /// Acts on a request. An error goes to the handler of its communicator.
-fn control(request: Request, act: fn(&Engine, Request) -> Result<(), Error>) -> Result<()> {
+pub(super) fn control<T>(request: Request, act: impl FnOnce(&Engine, Request) -> Result<T, Error>) -> Result<T> {
     let engine = process::engine()?;
     act(engine, request).map_err(|error| engine.context_of(request).into_iter().fold(error.into(), Failure::within))
 }

@@ -12,6 +12,9 @@ impl Comm {
         if !group.contains(engine.me()) {
             return Ok(None);
         }
+        if let Some(job) = engine.job().filter(|_| engine.world_group().is_subset_of(group)) {
+            job.expect_everyone();
+        }
         meeting_place(engine, group.clone(), tag).create_group(group, 0)
     }
 
