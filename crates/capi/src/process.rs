@@ -72,6 +72,11 @@ pub fn is_in_use() -> bool {
     lock(&USERS).count > 0
 }
 
+/// The engine, if it has ever had a user.
+pub fn started_engine() -> Option<&'static Engine> {
+    ENGINE.get().map(Arc::as_ref)
+}
+
 /// Lets any thread into the engine from now on, whatever level its users ask for.
 pub fn allow_threads() -> Result<()> {
     let mut users = lock(&USERS);

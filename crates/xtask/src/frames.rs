@@ -71,7 +71,7 @@ fn invocation(call: &Call, meaning: &Meaning, decode: &str) -> io::Result<String
 fn span(argument_type: &str) -> Option<usize> {
     match argument_type {
         "Form" => None,
-        "Caller" => Some(0),
+        "Caller" | "Tool" => Some(0),
         "Data" => Some(3),
         "BlockList" | "MixedBlockList" => Some(4),
         _ => Some(1),

@@ -17,6 +17,7 @@ pub struct Setting {
     pub default: &'static str,
     help: &'static str,
     show: fn(&Settings) -> String,
+    number: fn(&Settings) -> Option<u64>,
     assign: fn(&mut Settings, &str) -> Result<(), String>,
 }
 
@@ -50,6 +51,7 @@ macro_rules! settings {
             default: $default,
             help: concat!($($help),+),
             show: |settings| <$syntax>::show(&settings.$field),
+            number: |settings| <$syntax>::number(&settings.$field),
             assign: |settings, text| {
                 settings.$field = <$syntax>::parse(text).ok_or_else(<$syntax>::expected)?;
                 Ok(())
@@ -96,6 +98,11 @@ settings! {
 }
 
 impl Setting {
+    /// Whether the library reads it, and not only the launcher or the compiler wrappers.
+    pub fn concerns_library(&self) -> bool {
+        !matches!(self.variable, "RANKWIRE_REDIRECT" | "RANKWIRE_GRACE_PERIOD" | "RANKWIRE_CC" | "RANKWIRE_CXX")
+    }
+
     /// What the setting does, in a sentence or two.
     pub fn help(&self) -> &'static str {
         self.help.trim_start()
@@ -104,6 +111,11 @@ impl Setting {
     /// This setting's value in `settings`, as one would write it.
     pub fn value(&self, settings: &Settings) -> String {
         (self.show)(settings)
+    }
+
+    /// The same as a number, if this setting is a size or a switch.
+    pub fn number(&self, settings: &Settings) -> Option<u64> {
+        (self.number)(settings)
     }
 
     /// Gives this setting the value that `text` spells. Empty text means the default.

@@ -10,6 +10,11 @@ pub(super) trait Syntax {
     fn show(value: &Self::Value) -> String;
     /// Completes the sentence "it must be ...".
     fn expected() -> String;
+
+    /// The value as a whole number that `parse` would take, if it is one.
+    fn number(_value: &Self::Value) -> Option<u64> {
+        None
+    }
 }
 
 pub(super) struct Switch;
@@ -32,6 +37,10 @@ impl Syntax for Switch {
 
     fn expected() -> String {
         "on or off (1 or 0)".into()
+    }
+
+    fn number(&value: &bool) -> Option<u64> {
+        Some(value.into())
     }
 }
 
@@ -63,6 +72,10 @@ impl<const MAX: usize> Syntax for Bytes<MAX> {
     fn expected() -> String {
         let limit = if MAX == usize::MAX { String::new() } else { format!(", and at most {}", Self::show(&MAX)) };
         format!("a size such as 4096, 64KiB or 2MiB{limit}")
+    }
+
+    fn number(&bytes: &usize) -> Option<u64> {
+        Some(bytes as u64)
     }
 }
 

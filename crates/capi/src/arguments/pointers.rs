@@ -207,6 +207,15 @@ impl<T: Encode> Decode for Out<T> {
     }
 }
 
+/// `None` is a null pointer, by which the program declines a result.
+impl<T: Encode> Decode for Option<Out<T>> {
+    type Raw = Pointer<T::Raw>;
+
+    fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        (word != 0).then(|| Out::decode(word, parameter)).transpose()
+    }
+}
+
 /// A variable of the program's that the call reads, and may replace.
 pub struct InOut<T> {
     /// What it held when the call began.
@@ -235,5 +244,14 @@ impl<T: Decode> Decode for InOut<T> {
     fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
         let place = Array::at(word, parameter).try_first(1)?;
         Some(Self { value: T::ordinary(place.load(0, T::Raw::SIGNED), parameter)?, place })
+    }
+}
+
+/// `None` is a null pointer.
+impl<T: Decode> Decode for Option<InOut<T>> {
+    type Raw = Pointer<T::Raw>;
+
+    fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        (word != 0).then(|| InOut::decode(word, parameter)).transpose()
     }
 }

@@ -101,7 +101,12 @@ impl TextOut {
         Ok(())
     }
 
-    /// The same, when a constant such as `MPI_MAX_OBJECT_NAME` gives the room.
+    /// Whether the argument is a null pointer.
+    pub fn is_null(&self) -> bool {
+        self.address.is_null()
+    }
+
+    /// As [`set`](Self::set), when a constant such as `MPI_MAX_OBJECT_NAME` gives the room.
     pub fn set_within(&self, text: &str, room: Constant) -> Result<usize> {
         self.set(text, self.parameter.abi.value(room) as usize)
     }

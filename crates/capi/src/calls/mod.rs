@@ -14,6 +14,7 @@ mod group;
 mod info;
 mod point_to_point;
 mod session;
+mod tools;
 mod topology;
 
 /// A function for each call of the table, which the entry points hand to the boundary.

@@ -1,5 +1,6 @@
 //! Builds the programs in `tests/programs` for each ABI, and runs them.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -67,8 +68,57 @@ fn collectives_take_their_arguments_in_every_form() {
 }
 
 #[test]
+fn partitions_arrive_from_many_threads_and_pair_in_order() {
+    passes("partitioned", 2);
+}
+
+#[test]
+fn sessions_run_before_beside_and_after_the_world() {
+    passes("sessions", 3);
+}
+
+#[test]
+fn a_session_needs_only_the_ranks_that_it_talks_to() {
+    let Some(prefix) = prefix() else { return };
+    for program in builds(&prefix, "lone_session") {
+        let beside_a_stranger = |set| {
+            let mut command = mpiexec(&prefix, 1, &program);
+            command.args([set, ":", "true"]);
+            command
+        };
+        assert_eq!(must(&mut beside_a_stranger("mpi://SELF")), "passed\n");
+        let said = beside_a_stranger("mpi://WORLD").output().unwrap().stderr;
+        assert!(String::from_utf8_lossy(&said).contains("exited without calling MPI_Init"));
+    }
+}
+
+#[test]
+fn tools_change_settings_and_read_counters() {
+    passes("tools", 2);
+}
+
+#[test]
 fn a_profiler_sees_each_call_once() {
     passes("profiler", 2);
+}
+
+/// A call by an `MPI_` name would reach the profiler through the dynamic linker, and so would leave a relocation.
+#[test]
+fn the_libraries_have_no_way_to_call_a_profiler() {
+    let readelf = available("readelf", Command::new("readelf").arg("--version").output().ok());
+    let (Some(prefix), Some(_)) = (prefix(), readelf) else { return };
+    for library in ["libmpi_abi.so.1", "libmpi.so.12"].map(|name| prefix.join("lib").join(name)) {
+        let read = |table| must(Command::new("readelf").args(["--wide", table]).arg(&library));
+        let (symbols, relocations) = (read("--dyn-syms"), read("--relocs"));
+        let functions: HashSet<_> =
+            symbols.lines().filter(|line| line.contains(" FUNC ")).filter_map(|line| line.rsplit(' ').next()).collect();
+        let is_call = |name: &&str| functions.contains(name) && (name.starts_with("MPI_") || name.starts_with("mpi_"));
+        let calls: Vec<_> = functions.iter().copied().filter(is_call).collect();
+        let has_twin = |name: &str| ["P", "p"].iter().any(|start| functions.contains(&*format!("{start}{name}")));
+        assert!(calls.len() > 600);
+        assert_eq!(calls.into_iter().find(|name| !has_twin(name) && !name.to_lowercase().contains("_fn")), None);
+        assert_eq!(relocations.split_whitespace().find(is_call), None);
+    }
 }
 
 #[test]
