@@ -141,10 +141,7 @@ impl Argument<(raw::Buffer, raw::Int, kind::Datatype)> for Data {
     fn take(frame: &Frame, position: u8) -> Result<Self> {
         let address: Address = frame.decode(position)?;
         let (count, datatype) = (frame.word(position + 1), frame.word(position + 2));
-        // Below this count, no predefined type's length overflows.
-        let in_range = (0..1 << 48).contains(&count) && (!address.is_special() || count == 0);
-        let object = TypeObject::find_predefined(datatype).filter(|_| in_range);
-        let dense = object.and_then(|object| Some((object, object.dense_size()? * count as usize)));
+        let dense = dense(address.word, count, datatype);
         Ok(Self { address, count, datatype, parameter: frame.parameter(position + 1), dense })
     }
 
@@ -152,6 +149,22 @@ impl Argument<(raw::Buffer, raw::Int, kind::Datatype)> for Data {
     fn take_ordinary(frame: &Frame, position: u8) -> Option<Self> {
         Self::take(frame, position).ok().filter(|data| data.dense.is_some())
     }
+}
+
+#[inline(always)]
+fn dense(address: i64, count: i64, datatype: i64) -> Option<(&'static TypeObject, usize)> {
+    if address <= SENTINELS {
+        std::hint::cold_path();
+        if count != 0 {
+            return None;
+        }
+    }
+    // Below this count, no predefined type's length overflows.
+    if !(0..1 << 48).contains(&count) {
+        return None;
+    }
+    let object = TypeObject::find_predefined(datatype)?;
+    Some((object, object.dense_size()? * count as usize))
 }
 
 impl Data {

@@ -154,10 +154,11 @@ impl Decode for Destination {
 
     #[inline(always)]
     fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
-        match word {
-            0.. => Some(Self(Some(word as u32))),
-            _ => (word == parameter.abi.value(MPI_PROC_NULL)).then_some(Self(None)),
+        if word >= 0 {
+            return Some(Self(Some(word as u32)));
         }
+        std::hint::cold_path();
+        (word == parameter.abi.value(MPI_PROC_NULL)).then_some(Self(None))
     }
 }
 
@@ -221,10 +222,11 @@ impl Decode for ReceiveTag {
 
     #[inline(always)]
     fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
-        match word {
-            0.. => Some(Self(Some(word as u32))),
-            _ => (word == parameter.abi.value(MPI_ANY_TAG)).then_some(Self(None)),
+        if word >= 0 {
+            return Some(Self(Some(word as u32)));
         }
+        std::hint::cold_path();
+        (word == parameter.abi.value(MPI_ANY_TAG)).then_some(Self(None))
     }
 }
 

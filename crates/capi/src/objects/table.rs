@@ -100,11 +100,13 @@ impl<K: Holds> Object<K> {
 
     #[inline(always)]
     fn in_slot<'a>(slot: &Slot, word: i64) -> Option<&'a Self> {
+        // Whoever has a valid handle got it after both fields were stored, so their order here does not matter.
+        let object = slot.object.load(Ordering::Acquire);
         if !slot.holds(word) {
             return None;
         }
         // SAFETY: see the module's argument. `Holds` gives each kind one type of object.
-        unsafe { slot.object.load(Ordering::Acquire).cast::<Self>().as_ref() }
+        unsafe { object.cast::<Self>().as_ref() }
     }
 }
 
