@@ -17,7 +17,7 @@ mod typed;
 pub use buffer::Buffer;
 pub use datatype::{Contents, Datatype, Dimension, Distribution, Order, TypeClass};
 pub use error::{TypeError, TypeErrorKind};
-pub use layout::{Layout, Piece, Pieces};
+pub use layout::{Layout, Piece, Pieces, Progression};
 pub use named::Named;
 pub use reduce::{Kernel, Op};
 pub use typed::Typed;

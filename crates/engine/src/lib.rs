@@ -8,6 +8,7 @@ mod context;
 mod counters;
 mod engine;
 mod error;
+pub mod file;
 pub mod group;
 mod lane;
 mod lock;

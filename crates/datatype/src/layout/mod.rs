@@ -8,11 +8,13 @@ mod movers;
 mod pack;
 mod pieces;
 mod plan;
+mod progression;
 mod runs;
 mod wire;
 
 pub(crate) use build::{Builder, Part};
 pub use pieces::Pieces;
+pub use progression::Progression;
 
 use std::ops::Range;
 

@@ -42,7 +42,7 @@ pub use bcast::Bcast;
 pub(crate) use call::{Call, State};
 pub use gather::{Gather, Gatherv};
 pub use memory::Blocks;
-pub(crate) use memory::Lent;
+pub(crate) use memory::{Lent, Scratch};
 pub use neighbor::{NeighborAllgather, NeighborAlltoall};
 pub(crate) use pieces::bounds;
 pub use reduce::Reduce;

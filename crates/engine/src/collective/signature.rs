@@ -48,6 +48,9 @@ kinds! {
     CartSub => "MPI_Cart_sub",
     GraphCreate => "MPI_Graph_create",
     DistGraphCreate => "MPI_Dist_graph_create",
+    FileRead => "MPI_File_read_all",
+    FileWrite => "MPI_File_write_all",
+    FileControl => "a collective that manages a file",
 }
 
 const KIND_BITS: u32 = 5;

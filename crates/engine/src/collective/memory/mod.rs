@@ -9,4 +9,4 @@ pub use blocks::Blocks;
 pub(super) use blocks::check_own_block;
 pub(crate) use lent::{Lent, Writable};
 pub(super) use packed::Packed;
-pub(super) use scratch::Scratch;
+pub(crate) use scratch::Scratch;
