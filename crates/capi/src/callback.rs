@@ -6,10 +6,13 @@
 //! No lock may be held across any of these calls.
 #![expect(unsafe_code)]
 
+mod datarep;
+
 use std::mem::transmute;
 
 use rankwire_engine::{ErrorClass, Status};
 
+pub use self::datarep::DatarepFunctions;
 use crate::arguments::{Decode, LocalStatus, raw};
 use crate::{Caller, Failure, Parameter, Result};
 

@@ -4,6 +4,7 @@ pub mod attributes;
 pub mod communicator;
 pub mod datatype;
 pub mod errhandler;
+pub mod file;
 pub mod info;
 pub mod kind;
 pub mod op;

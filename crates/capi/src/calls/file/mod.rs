@@ -1,0 +1,5 @@
+//! MPI-IO.
+
+pub mod access;
+pub mod management;
+pub mod views;
