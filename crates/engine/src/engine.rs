@@ -42,7 +42,7 @@ pub(crate) struct Place {
 
 /// Everything that the communicators of one process share.
 pub struct Engine {
-    pub(crate) lanes: [Lock<Lane>; LANES],
+    pub(crate) lanes: [Arc<Lock<Lane>>; LANES],
     /// The lanes that have had a communicator, a bit each. The others are not polled.
     pub(crate) active_lanes: AtomicU8,
     pub(crate) crowding: Crowding,
@@ -111,7 +111,7 @@ impl Engine {
         let mut transports = transports.into_iter();
         let lane = |number| Lane::new(number, transports.next().expect("one for each lane"), policy, host.clone());
         Ok(Self {
-            lanes: std::array::from_fn(lane).map(|lane| Lock::new(lane, fence)),
+            lanes: std::array::from_fn(lane).map(|lane| Arc::new(Lock::new(lane, fence))),
             active_lanes: 1.into(),
             crowding: Crowding::new(crowded),
             panels: Panels::new(host.clone()),
@@ -140,7 +140,7 @@ impl Engine {
     pub fn resume(self: &Arc<Self>, threads: ThreadLevel) -> Result<()> {
         if threads == ThreadLevel::Multiple || self.settings.progress_thread {
             self.threaded.store(true, Relaxed);
-            self.lanes.iter().for_each(Lock::allow_threads);
+            self.lanes.iter().for_each(|lane| lane.allow_threads());
         }
         self.spread.fetch_or(threads == ThreadLevel::Multiple, Relaxed);
         let mut thread = self.progress_thread.lock().expect("nothing panics under this lock");

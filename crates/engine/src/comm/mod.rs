@@ -17,13 +17,15 @@ pub use self::probe::Message;
 pub use self::send::SendMode;
 pub use self::transfer::{Arrival, Label, Transfer};
 use crate::lane::Lane;
-use crate::lock::Guard;
+use crate::lock::{Guard, Lock};
 use crate::progress::poll_once;
 use crate::{ContextId, Engine, Group, Request, Result, SendBuffer, Status, Topology, collective, partitioned};
 
 /// A group of processes with a context of their own; or two groups, for an intercommunicator.
 pub struct Comm {
     engine: Arc<Engine>,
+    /// The one that the context names, kept a load closer.
+    lane: Arc<Lock<Lane>>,
     context: ContextId,
     rank: u32,
     /// Whom ranks name in point-to-point calls: the remote group, if there is one.
@@ -54,6 +56,7 @@ impl Comm {
         };
         Arc::new(Self {
             engine: engine.clone(),
+            lane: engine.lanes[context.lane()].clone(),
             context,
             rank,
             targets,
@@ -141,13 +144,13 @@ impl Comm {
 
     #[inline(always)]
     fn lane(&self) -> Guard<'_, Lane> {
-        self.engine.lane(self.context.lane())
+        self.lane.lock()
     }
 
     /// The lane, if its lock costs nothing.
     #[inline(always)]
     fn free_lane(&self) -> Option<Guard<'_, Lane>> {
-        self.engine.lanes[self.context.lane()].lock_freely()
+        self.lane.lock_freely()
     }
 
     #[cold]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rankwire_datatype::Buffer;
 
 use super::Comm;
+use crate::lane::Begun;
 use crate::matching::{ANY, Key};
 use crate::{Channel, Completion, Request, Result, Source, Status};
 
@@ -13,8 +14,11 @@ impl Comm {
     #[inline(always)]
     pub fn recv(&self, buffer: Buffer, source: Source, tag: Option<u32>) -> Result<Completion> {
         let Some(pattern) = self.pattern(source, tag)? else { return Ok(Completion::new(Status::FROM_NOBODY)) };
-        let request = self.lane().receive(buffer, pattern, true)?;
-        Ok(self.engine.wait_for_transfer(request))
+        let begun = self.lane().receive_now(buffer, pattern)?;
+        Ok(match begun {
+            Begun::Finished { envelope, size } => Completion::new(Status::of(envelope, size)),
+            Begun::Pending(request) => self.engine.wait_for_transfer(request),
+        })
     }
 
     /// Starts a receive.

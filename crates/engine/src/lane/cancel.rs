@@ -1,6 +1,6 @@
 //! Cancelling transfers. One whose data has begun to move is left to finish.
 
-use super::incoming::{Body, Offered};
+use super::held::{Body, Offered};
 use super::routes::Ordered;
 use super::slab::{Phase, flag};
 use super::wire::Packet;
@@ -14,7 +14,7 @@ impl Lane {
         let route = slot.link;
         match slot.phase {
             Phase::Posted => {
-                core.posted.withdraw(slot.key, index);
+                core.posted.withdraw(core.requests.slots(), index);
                 core.complete_cancelled(index);
             }
             Phase::Queued => {
@@ -37,7 +37,7 @@ impl Core {
         let sender = self.routes[route].peer;
         let found = self.unexpected.ids().find(|&id| {
             let held = self.unexpected.message(id);
-            held.from == sender && matches!(held.body, Body::Offer(Offered { send, .. }) if send == revoked)
+            held.from == sender.0 && matches!(held.body().1, Body::Offer(Offered { send, .. }) if send == revoked)
         });
         if let Some(id) = found {
             self.unexpected.claim(id);

@@ -1,51 +1,21 @@
 //! What each arriving packet does.
 
 use rankwire_transport::{Flow, Header, Peer, Sink};
-use smallvec::SmallVec;
 
 use super::Core;
+use super::held::Offered;
 use super::routes::{Assembly, Stream};
 use super::slab::{Phase, flag};
 use super::wire::{Offer, Packet};
 use crate::PeerId;
-use crate::matching::{Key, Unexpected};
-
-/// A message that came before its receive.
-pub struct Held {
-    pub from: PeerId,
-    pub signature: u32,
-    pub size: usize,
-    pub body: Body,
-}
-
-pub enum Body {
-    /// As much as has come.
-    Data(SmallVec<[u8; 32]>),
-    Offer(Offered),
-}
-
-/// Data that is still with its sender.
-#[derive(Clone, Copy)]
-pub struct Offered {
-    pub send: u32,
-    pub address: u64,
-    /// How many offers came from that sender before it.
-    pub serial: u64,
-}
-
-impl Held {
-    /// What it counts for against the budget.
-    pub fn cost(&self) -> usize {
-        Unexpected::<Self>::OVERHEAD + if matches!(self.body, Body::Data(_)) { self.size } else { 0 }
-    }
-}
+use crate::matching::Key;
 
 impl Sink for Core {
     #[inline(always)]
     fn deliver(&mut self, from: Peer, header: &Header, payload: &[u8]) -> Flow {
         match Packet::decode_whole(header) {
             Some((key, signature)) => self.on_whole(PeerId(from), key, signature, payload),
-            None => self.on_packet(PeerId(from), Packet::decode(header), payload),
+            None => self.on_packet(PeerId(from), header, payload),
         }
     }
 }
@@ -53,7 +23,7 @@ impl Sink for Core {
 impl Core {
     #[inline(always)]
     fn on_whole(&mut self, from: PeerId, key: Key, signature: u32, payload: &[u8]) -> Flow {
-        let Some(index) = self.posted.take(key) else {
+        let Some(index) = self.posted.take(self.requests.slots(), key) else {
             self.hold_data(from, key, signature, payload.len(), payload);
             return Flow::More;
         };
@@ -66,15 +36,15 @@ impl Core {
     #[inline(always)]
     fn finish_receive(&mut self, index: u32) -> Flow {
         let awaited = self.requests[index].flags & flag::AWAITED != 0;
-        self.complete(index);
+        self.requests.complete(index);
         if awaited { Flow::Enough } else { Flow::More }
     }
 
     #[inline(never)]
-    fn on_packet(&mut self, from: PeerId, packet: Packet, payload: &[u8]) -> Flow {
+    fn on_packet(&mut self, from: PeerId, header: &Header, payload: &[u8]) -> Flow {
         let number = self.routes.number(from);
         let route = &mut self.routes[number];
-        match packet {
+        match Packet::decode(header) {
             Packet::Whole { key, signature } => return self.on_whole(from, key, signature, payload),
             Packet::First { key, signature, size } => {
                 self.routes[number].assembly = match self.match_posted(key, signature, size as usize) {
@@ -96,7 +66,7 @@ impl Core {
                 }
                 match self.match_posted(key, signature, size) {
                     Some(index) => self.accept(index, number, offered),
-                    None => drop(self.hold(key, Held { from, signature, size, body: Body::Offer(offered) })),
+                    None => self.hold_offer(from, key, signature, size, offered),
                 }
             }
             Packet::Grant { send, start, end, .. } if start == end => self.complete(send),
@@ -126,7 +96,7 @@ impl Core {
 
     /// Pairs a message whose data is yet to come with a receive, if one is waiting.
     fn match_posted(&mut self, key: Key, signature: u32, size: usize) -> Option<u32> {
-        let index = self.posted.take(key)?;
+        let index = self.posted.take(self.requests.slots(), key)?;
         let slot = &mut self.requests[index];
         (slot.phase, slot.key, slot.signature, slot.size) = (Phase::Moving, key, signature, size);
         Some(index)
@@ -144,63 +114,12 @@ impl Core {
                 }
             }
             Assembly::Held(id) => {
-                let Held { size, body: Body::Data(data), .. } = self.unexpected.message_mut(id) else {
-                    unreachable!("an offer has no pieces")
-                };
-                data.extend_from_slice(payload);
-                if data.len() == *size {
+                if self.unexpected.message_mut(id).extend(payload) {
                     *assembly = Assembly::Nowhere;
                 }
             }
             Assembly::Nowhere => unreachable!("a piece follows its message's start"),
         }
         Flow::More
-    }
-
-    #[inline(never)]
-    fn hold_data(&mut self, from: PeerId, key: Key, signature: u32, size: usize, payload: &[u8]) -> u32 {
-        let mut data = SmallVec::with_capacity(size);
-        data.extend_from_slice(payload);
-        let id = self.hold(key, Held { from, signature, size, body: Body::Data(data) });
-        if self.held_bytes > self.policy.unexpected_budget {
-            self.throttle(from);
-        }
-        id
-    }
-
-    #[inline(always)]
-    fn hold(&mut self, key: Key, held: Held) -> u32 {
-        self.held_bytes += held.cost();
-        // A thread may be asleep in a probe.
-        self.wake_sleepers();
-        self.unexpected.push(key, held)
-    }
-
-    /// Takes a claimed message out of the budget.
-    #[inline]
-    pub(super) fn release_held(&mut self, id: u32) -> (Key, Held) {
-        let (key, held) = self.unexpected.release(id);
-        self.held_bytes -= held.cost();
-        if !self.throttled.is_empty() && self.held_bytes <= self.policy.unexpected_budget / 2 {
-            self.lift_throttles();
-        }
-        (key, held)
-    }
-
-    #[cold]
-    fn throttle(&mut self, sender: PeerId) {
-        let number = self.routes.number(sender);
-        if !std::mem::replace(&mut self.routes[number].in_throttled, true) {
-            self.throttled.push(number);
-            self.reply(number, Packet::Throttle(true));
-        }
-    }
-
-    #[cold]
-    fn lift_throttles(&mut self) {
-        while let Some(number) = self.throttled.pop() {
-            self.routes[number].in_throttled = false;
-            self.reply(number, Packet::Throttle(false));
-        }
     }
 }

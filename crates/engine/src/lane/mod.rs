@@ -5,6 +5,7 @@
 
 mod active;
 mod cancel;
+mod held;
 mod incoming;
 mod outgoing;
 mod pull;
@@ -21,9 +22,10 @@ use rankwire_transport::shm::Host;
 
 pub use self::active::Listener;
 use self::active::{Gathered, Listeners};
-use self::incoming::Held;
+use self::held::Held;
 pub use self::outgoing::{Envelope, Manner, SHORT};
 use self::pull::Pull;
+pub use self::receive::Begun;
 use self::routes::Routes;
 use self::slab::Slab;
 use self::transports::Transports;
@@ -101,6 +103,9 @@ impl Lane {
     #[inline(always)]
     pub fn progress(&mut self) -> bool {
         let arrived = self.transports.poll(&mut self.core);
+        if arrived {
+            self.core.wake_sleepers();
+        }
         let idle = self.core.backlog.is_empty() && self.core.pulls.is_empty() && self.core.gathered.is_empty();
         if idle { arrived } else { self.catch_up() || arrived }
     }

@@ -1,6 +1,6 @@
 //! The receiver's side of a rendezvous: pulling the data with one copy, or asking the sender for it.
 
-use super::incoming::Offered;
+use super::held::Offered;
 use super::wire::Packet;
 use super::{Core, Lane};
 use crate::memory;

@@ -3,11 +3,11 @@
 use rankwire_datatype::Buffer;
 
 use super::Lane;
-use super::incoming::{Body, Held};
+use super::held::Body;
 use super::routes::Assembly;
 use super::slab::{Phase, flag};
 use crate::matching::Key;
-use crate::{Request, Result};
+use crate::{PeerId, Request, Result};
 
 /// A waiting message, as a probe sees it.
 #[derive(Clone, Copy)]
@@ -17,15 +17,24 @@ pub struct Sighting {
     pub size: usize,
 }
 
+/// How a blocking receive began.
+pub enum Begun {
+    /// Its message was waiting, whole, and fitted.
+    Finished {
+        envelope: Key,
+        size: usize,
+    },
+    Pending(Request),
+}
+
 impl Lane {
     /// Starts a receive. With `awaited`, a poll returns as soon as it has completed it.
     #[inline(always)]
     pub fn receive(&mut self, buffer: Buffer, pattern: Key, awaited: bool) -> Result<Request> {
         let flags = flag::RECEIVE | (u8::from(awaited) * flag::AWAITED);
         let request = self.core.requests.insert(Phase::Posted, flags, pattern, buffer)?.request;
-        match self.core.unexpected.find(pattern) {
-            None => self.core.posted.push(pattern, request.index()),
-            Some(id) => self.claim_and_take(id, request.index()),
+        if self.core.unexpected.is_empty() || !self.take_oldest(pattern, request.index()) {
+            self.core.posted.push(self.core.requests.slots(), request.index());
         }
         Ok(request)
     }
@@ -33,25 +42,44 @@ impl Lane {
     /// As [`receive`](Self::receive), if no message is waiting and no table must grow.
     #[inline(always)]
     pub fn post_simply(&mut self, buffer: Buffer, pattern: Key) -> Option<Request> {
-        if !self.core.unexpected.is_empty() || !self.core.posted.has_room() {
+        if !self.core.unexpected.is_empty() {
             return None;
         }
         let request = self.core.requests.reuse(Phase::Posted, flag::RECEIVE, pattern, buffer)?.request;
-        self.core.posted.push(pattern, request.index());
+        self.core.posted.push(self.core.requests.slots(), request.index());
         Some(request)
+    }
+
+    /// Starts a receive that the caller will wait for. One whose message is waiting needs no request.
+    #[inline(always)]
+    pub fn receive_now(&mut self, buffer: Buffer, pattern: Key) -> Result<Begun> {
+        // Making room first means that a claimed message is never left without a request.
+        self.core.requests.reserve()?;
+        let Some(id) = self.core.unexpected.claim_oldest(pattern) else {
+            let request =
+                self.core.requests.insert(Phase::Posted, flag::RECEIVE | flag::AWAITED, pattern, buffer)?.request;
+            self.core.posted.push(self.core.requests.slots(), request.index());
+            return Ok(Begun::Pending(request));
+        };
+        match self.core.unexpected.message(id).body() {
+            (size, Body::Data(data)) if data.len() == size && size <= buffer.len() => {
+                buffer.unpack(0, data);
+                let envelope = self.core.unexpected.envelope(id);
+                self.forget_held(id);
+                Ok(Begun::Finished { envelope, size })
+            }
+            _ => self.receive_claimed(buffer, id).map(Begun::Pending),
+        }
     }
 
     /// The oldest waiting message that the pattern accepts. With `claim`, no other receive or probe will find it.
     pub fn probe(&mut self, pattern: Key, claim: bool) -> Option<Sighting> {
         let unexpected = &mut self.core.unexpected;
-        let id = unexpected.find(pattern)?;
-        if claim {
-            unexpected.claim(id);
-        }
-        Some(Sighting { id, envelope: unexpected.envelope(id), size: unexpected.message(id).size })
+        let id = if claim { unexpected.claim_oldest(pattern) } else { unexpected.find(pattern) }?;
+        Some(Sighting { id, envelope: unexpected.envelope(id), size: unexpected.message(id).body().0 })
     }
 
-    /// Starts to receive a message that a probe has claimed.
+    /// Starts to receive a message that has been claimed.
     pub fn receive_claimed(&mut self, buffer: Buffer, id: u32) -> Result<Request> {
         let request = self.core.requests.insert(Phase::Moving, flag::RECEIVE, Key::default(), buffer)?.request;
         self.take(id, request.index());
@@ -59,20 +87,20 @@ impl Lane {
     }
 
     #[inline(never)]
-    fn claim_and_take(&mut self, id: u32, index: u32) {
-        self.core.unexpected.claim(id);
-        self.take(id, index);
+    fn take_oldest(&mut self, pattern: Key, index: u32) -> bool {
+        self.core.unexpected.claim_oldest(pattern).map(|id| self.take(id, index)).is_some()
     }
 
     #[inline(always)]
     fn take(&mut self, id: u32, index: u32) {
         let core = &mut self.core;
-        let (key, Held { from, signature, size, body }) = core.release_held(id);
-        let slot = &mut core.requests[index];
-        (slot.phase, slot.key, slot.signature, slot.size) = (Phase::Moving, key, signature, size);
+        let (held, slot) = (core.unexpected.message(id), &mut core.requests[index]);
+        let ((size, body), from) = (held.body(), PeerId(held.from));
+        (slot.phase, slot.key, slot.signature, slot.size) =
+            (Phase::Moving, core.unexpected.envelope(id), held.signature, size);
         match body {
             Body::Data(data) => {
-                slot.absorb(&data);
+                slot.absorb(data);
                 if data.len() == size {
                     slot.phase = Phase::Complete;
                 } else {
@@ -85,7 +113,14 @@ impl Lane {
                 core.accept(index, number, offered);
             }
         }
-        if !core.backlog.is_empty() {
+        self.forget_held(id);
+    }
+
+    /// Sends whatever answers the match has caused, too.
+    #[inline(always)]
+    fn forget_held(&mut self, id: u32) {
+        self.core.release_held(id);
+        if !self.core.backlog.is_empty() {
             self.flush();
         }
     }

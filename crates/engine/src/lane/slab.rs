@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rankwire_datatype::Buffer;
 
-use crate::matching::Key;
+use crate::matching::{Key, Receive};
 use crate::memory::Snapshot;
 use crate::request::{Generalized, Starter};
 use crate::send_buffer::Charge;
@@ -70,7 +70,7 @@ pub struct Slot {
     pub size: usize,
     pub moved: usize,
     pub signature: u32,
-    /// The route of a send, or the next free slot.
+    /// The route of a send, the next posted receive, or the next free slot.
     pub link: u32,
     pub extra: Option<Box<Extra>>,
 }
@@ -84,6 +84,18 @@ impl Slot {
         let start = self.moved.min(self.buffer.len());
         self.buffer.unpack(start, &bytes[..bytes.len().min(self.buffer.len() - start)]);
         self.moved += bytes.len();
+    }
+}
+
+impl Receive for Slot {
+    #[inline(always)]
+    fn pattern(&self) -> Key {
+        self.key
+    }
+
+    #[inline(always)]
+    fn link(&mut self) -> &mut u32 {
+        &mut self.link
     }
 }
 
@@ -101,10 +113,14 @@ impl Slab {
 
     #[inline(always)]
     pub fn insert(&mut self, phase: Phase, flags: u8, key: Key, buffer: Buffer) -> Result<&mut Slot> {
-        if self.free as usize == self.slots.len() {
-            self.grow()?;
-        }
+        self.reserve()?;
         Ok(self.reuse(phase, flags, key, buffer).expect("a slot is free"))
+    }
+
+    /// Makes sure that a slot is free.
+    #[inline(always)]
+    pub fn reserve(&mut self) -> Result<()> {
+        if self.free as usize == self.slots.len() { self.grow() } else { Ok(()) }
     }
 
     /// As [`insert`](Self::insert), if a slot is free.
@@ -144,6 +160,11 @@ impl Slab {
             extra: None,
         });
         Ok(())
+    }
+
+    #[inline(always)]
+    pub fn slots(&mut self) -> &mut [Slot] {
+        &mut self.slots
     }
 
     /// The slot of a request that the program holds.

@@ -131,7 +131,11 @@ impl Transports {
 
     #[inline(always)]
     pub fn poll(&mut self, sink: &mut impl Sink) -> bool {
-        let any = self.own.poll(sink) | self.shm.as_mut().is_some_and(|shm| shm.poll(sink));
+        let any = self.own.poll(sink)
+            | self.shm.as_mut().is_some_and(
+                #[inline(always)]
+                |shm| shm.poll(sink),
+            );
         #[cfg(any(test, feature = "sim"))]
         let any = any | self.sim.as_mut().is_some_and(|sim| sim.poll(sink));
         any

@@ -1,8 +1,6 @@
 //! Queues of small integers, one for each key, with removal from the middle.
 
-use std::collections::hash_map::Entry;
-
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
 
 use super::Key;
 
@@ -35,7 +33,7 @@ impl Links {
         self.0[id as usize].1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, list: &mut Ends, id: u32) {
         if self.0.len() <= id as usize {
             self.0.resize(id as usize + 1, (NONE, NONE));
@@ -45,7 +43,7 @@ impl Links {
         list.last = id;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, list: &mut Ends, id: u32) {
         let (before, after) = self.0[id as usize];
         *self.0.get_mut(before as usize).map_or(&mut list.first, |(_, next)| next) = after;
@@ -53,29 +51,36 @@ impl Links {
     }
 }
 
+/// The table holds only the ends of each queue, so that it stays in the cache. Its users say what key an id has.
 #[derive(Default)]
 pub struct Chains {
-    lists: FxHashMap<Key, Ends>,
+    lists: HashTable<Ends>,
     links: Links,
 }
 
 impl Chains {
-    #[inline]
-    pub fn first(&self, key: Key) -> Option<u32> {
-        self.lists.get(&key).map(|list| list.first)
+    #[inline(always)]
+    pub fn first(&self, key: Key, key_of: impl Fn(u32) -> Key) -> Option<u32> {
+        self.lists.find(key.hash(), |list| key_of(list.first) == key).map(|list| list.first)
     }
 
-    #[inline]
-    pub fn append(&mut self, key: Key, id: u32) {
-        self.links.append(self.lists.entry(key).or_default(), id);
+    #[inline(always)]
+    pub fn append(&mut self, id: u32, key_of: impl Fn(u32) -> Key) {
+        let key = key_of(id);
+        let list = self.lists.entry(key.hash(), |list| key_of(list.first) == key, |list| key_of(list.first).hash());
+        self.links.append(list.or_insert(Ends::default()).into_mut(), id);
     }
 
-    #[inline]
-    pub fn remove(&mut self, key: Key, id: u32) {
-        let Entry::Occupied(mut list) = self.lists.entry(key) else { unreachable!("the id is under this key") };
-        self.links.remove(list.get_mut(), id);
-        if list.get().first == NONE {
+    /// Removes `id` from the key's queue or, without one, the first there.
+    #[inline(always)]
+    pub fn remove(&mut self, key: Key, id: Option<u32>, key_of: impl Fn(u32) -> Key) -> Option<u32> {
+        let mut list = self.lists.find_entry(key.hash(), |list| key_of(list.first) == key).ok()?;
+        let Ends { first, last } = *list.get();
+        if first == last {
             list.remove();
+        } else {
+            self.links.remove(list.get_mut(), id.unwrap_or(first));
         }
+        Some(id.unwrap_or(first))
     }
 }

@@ -9,7 +9,7 @@ mod posted;
 mod tests;
 mod unexpected;
 
-pub use posted::Posted;
+pub use posted::{Posted, Receive};
 pub use unexpected::Unexpected;
 
 /// How many entries a search looks at before it builds an index.
@@ -62,13 +62,11 @@ impl Key {
     pub fn accepts(self, envelope: Self) -> bool {
         self == envelope || self == envelope.widened(self.shape())
     }
-}
 
-impl std::hash::Hash for Key {
-    #[inline]
-    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(self.context);
-        // A multiplicative hash mixes upward only, and the tag is what usually varies.
-        hasher.write_u64(self.address.rotate_left(32));
+    /// One wide multiplication, folded, so that every bit of the tag and the source reaches both ends.
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        let product = u128::from(self.address ^ self.context.rotate_left(17)) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
     }
 }

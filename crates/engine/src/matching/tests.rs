@@ -2,6 +2,16 @@
 
 use super::*;
 
+impl Receive for (Key, u32) {
+    fn pattern(&self) -> Key {
+        self.0
+    }
+
+    fn link(&mut self) -> &mut u32 {
+        &mut self.1
+    }
+}
+
 fn random_key(random: &mut fastrand::Rng, wild: bool) -> Key {
     let context = random.u64(..2);
     let mut field = || if wild && random.u32(..4) == 0 { ANY } else { random.u32(..4) };
@@ -19,22 +29,27 @@ fn an_arrival_takes_the_oldest_receive_that_accepts_it() {
     for seed in 0..100 {
         let random = &mut fastrand::Rng::with_seed(seed);
         let (mut posted, mut model) = (Posted::default(), Vec::new());
+        let receives = &mut [(Key::default(), 0); 2000];
         let growth = random.u32(2..7);
         for id in 0..2000 {
             match random.u32(..10) {
                 choice if choice < growth => {
                     let pattern = random_key(random, true);
-                    posted.push(pattern, id);
+                    receives[id as usize] = (pattern, random.u32(..));
+                    posted.push(receives, id);
                     model.push((pattern, id));
                 }
                 9 if !model.is_empty() => {
-                    let (pattern, id) = model.remove(random.usize(..model.len()));
-                    posted.withdraw(pattern, id);
+                    posted.withdraw(receives, model.remove(random.usize(..model.len())).1);
                 }
                 _ => {
                     let envelope = random_key(random, false);
                     let place = model.iter().position(|&(pattern, _)| naively_accepts(pattern, envelope));
-                    assert_eq!(posted.take(envelope), place.map(|place| model.remove(place).1), "seed {seed}");
+                    assert_eq!(
+                        posted.take(receives, envelope),
+                        place.map(|place| model.remove(place).1),
+                        "seed {seed}"
+                    );
                 }
             }
         }
@@ -50,16 +65,18 @@ fn a_receive_takes_the_oldest_message_that_it_accepts() {
         for number in 0..2000 {
             if random.u32(..10) < growth {
                 let envelope = random_key(random, false);
-                unexpected.push(envelope, number);
+                unexpected.push(envelope, |message| *message = number);
                 model.push((envelope, number));
                 continue;
             }
             let pattern = random_key(random, true);
             let place = model.iter().position(|&(envelope, _)| naively_accepts(pattern, envelope));
-            let found = unexpected.find(pattern).map(|id| {
-                unexpected.claim(id);
-                unexpected.release(id)
-            });
+            let id = match random.bool() {
+                true => unexpected.claim_oldest(pattern),
+                false => unexpected.find(pattern).inspect(|&id| unexpected.claim(id)),
+            };
+            let found = id.map(|id| (unexpected.envelope(id), *unexpected.message(id)));
+            id.into_iter().for_each(|id| unexpected.release(id));
             assert_eq!(found, place.map(|place| model.remove(place)), "seed {seed}");
         }
     }

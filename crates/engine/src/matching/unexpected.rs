@@ -7,7 +7,7 @@ struct Node<M> {
     envelope: Key,
     /// The shapes under which it is indexed, a bit each.
     indexed: u8,
-    message: Option<M>,
+    message: M,
 }
 
 /// Messages in their order of arrival. Those indexed for a shape are always the oldest ones.
@@ -19,6 +19,11 @@ pub struct Unexpected<M> {
     indexes: [Chains; SHAPES],
 }
 
+#[inline(always)]
+fn key_of<M>(nodes: &[Node<M>], shape: Shape) -> impl Fn(u32) -> Key {
+    move |id| nodes[id as usize].envelope.widened(shape)
+}
+
 impl<M> Default for Unexpected<M> {
     fn default() -> Self {
         let (arrivals, links, indexes) = Default::default();
@@ -26,26 +31,41 @@ impl<M> Default for Unexpected<M> {
     }
 }
 
-impl<M> Unexpected<M> {
+impl<M: Default> Unexpected<M> {
     /// What one message costs here, beyond its data: the node, and about as much for links and an index.
     pub const OVERHEAD: usize = 2 * size_of::<Node<M>>();
 
-    #[inline]
-    pub fn push(&mut self, envelope: Key, message: M) -> u32 {
-        let node = Node { envelope, indexed: 0, message: Some(message) };
-        let id = self.free.pop().unwrap_or(self.nodes.len() as u32);
-        match self.nodes.get_mut(id as usize) {
-            Some(place) => *place = node,
-            None => self.nodes.push(node),
-        }
+    /// Adds a message that `describe` writes in its place, over whatever an earlier one left there.
+    #[inline(always)]
+    pub fn push(&mut self, envelope: Key, describe: impl FnOnce(&mut M)) -> u32 {
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.nodes.push(Node { envelope, indexed: 0, message: M::default() });
+            self.nodes.len() as u32 - 1
+        });
+        let node = &mut self.nodes[id as usize];
+        (node.envelope, node.indexed) = (envelope, 0);
+        describe(&mut node.message);
         self.links.append(&mut self.arrivals, id);
         id
     }
 
     /// The oldest message that the pattern accepts.
-    #[inline(always)]
     pub fn find(&mut self, pattern: Key) -> Option<u32> {
-        if self.is_empty() { None } else { self.search(pattern) }
+        self.scan(pattern)
+            .unwrap_or_else(|| self.indexes[pattern.shape()].first(pattern, key_of(&self.nodes, pattern.shape())))
+    }
+
+    /// As [`find`](Self::find) and then [`claim`](Self::claim), with one look in the index.
+    #[inline(always)]
+    pub fn claim_oldest(&mut self, pattern: Key) -> Option<u32> {
+        let shape = pattern.shape();
+        let id = self.scan(pattern).unwrap_or_else(|| {
+            let id = self.indexes[shape].remove(pattern, None, key_of(&self.nodes, shape))?;
+            self.nodes[id as usize].indexed &= !(1 << shape);
+            Some(id)
+        })?;
+        self.claim(id);
+        Some(id)
     }
 
     #[inline(always)]
@@ -64,44 +84,55 @@ impl<M> Unexpected<M> {
     }
 
     pub fn message(&self, id: u32) -> &M {
-        self.nodes[id as usize].message.as_ref().expect("the id is in use")
+        &self.nodes[id as usize].message
     }
 
     pub fn message_mut(&mut self, id: u32) -> &mut M {
-        self.nodes[id as usize].message.as_mut().expect("the id is in use")
+        &mut self.nodes[id as usize].message
     }
 
     /// Hides a message from later searches. Its id stays valid until [`release`](Self::release).
-    #[inline]
+    #[inline(always)]
     pub fn claim(&mut self, id: u32) {
-        let Node { envelope, indexed, .. } = self.nodes[id as usize];
         self.links.remove(&mut self.arrivals, id);
-        for shape in (0..SHAPES).filter(|shape| indexed >> shape & 1 != 0) {
-            self.indexes[shape].remove(envelope.widened(shape), id);
+        if self.nodes[id as usize].indexed != 0 {
+            self.unindex(id);
         }
     }
 
-    /// Gives up a claimed message.
-    #[inline]
-    pub fn release(&mut self, id: u32) -> (Key, M) {
+    fn unindex(&mut self, id: u32) {
+        let Node { envelope, indexed, .. } = self.nodes[id as usize];
+        for shape in (0..SHAPES).filter(|shape| indexed >> shape & 1 != 0) {
+            self.indexes[shape].remove(envelope.widened(shape), Some(id), key_of(&self.nodes, shape));
+        }
+    }
+
+    /// Gives up a claimed message's id.
+    #[inline(always)]
+    pub fn release(&mut self, id: u32) {
         self.free.push(id);
-        let node = &mut self.nodes[id as usize];
-        (node.envelope, node.message.take().expect("the id is in use"))
+    }
+
+    /// The answer, if the front of the list gives it. Otherwise the index for the pattern's shape is ready to.
+    #[inline(always)]
+    fn scan(&mut self, pattern: Key) -> Option<Option<u32>> {
+        let shape = pattern.shape();
+        let Some(newest) = self.nodes.get(self.arrivals.last as usize) else { return Some(None) };
+        if newest.indexed >> shape & 1 == 0 {
+            let mut id = self.arrivals.first;
+            for _ in 0..SCAN {
+                match self.nodes.get(id as usize) {
+                    None => return Some(None),
+                    Some(node) if pattern.accepts(node.envelope) => return Some(Some(id)),
+                    Some(_) => id = self.links.next(id),
+                }
+            }
+            self.index_new_arrivals(shape);
+        }
+        None
     }
 
     #[inline(never)]
-    fn search(&mut self, pattern: Key) -> Option<u32> {
-        let mut id = self.arrivals.first;
-        for _ in 0..SCAN {
-            if pattern.accepts(self.nodes.get(id as usize)?.envelope) {
-                return Some(id);
-            }
-            id = self.links.next(id);
-        }
-        self.index_new_arrivals(pattern.shape());
-        self.indexes[pattern.shape()].first(pattern)
-    }
-
     fn index_new_arrivals(&mut self, shape: Shape) {
         let (mut id, mut earlier) = (NONE, self.arrivals.last);
         while self.nodes.get(earlier as usize).is_some_and(|node| node.indexed >> shape & 1 == 0) {
@@ -109,7 +140,7 @@ impl<M> Unexpected<M> {
         }
         while let Some(node) = self.nodes.get_mut(id as usize) {
             node.indexed |= 1 << shape;
-            self.indexes[shape].append(node.envelope.widened(shape), id);
+            self.indexes[shape].append(id, key_of(&self.nodes, shape));
             id = self.links.next(id);
         }
     }

@@ -120,6 +120,11 @@ impl Engine {
     #[inline(always)]
     pub(crate) fn wait_for_transfer(&self, request: Request) -> Completion {
         self.wait_for_slot(request);
+        self.take_if_done(request).map_or_else(|| self.take_awkward(request), Completion::new)
+    }
+
+    #[inline(never)]
+    fn take_awkward(&self, request: Request) -> Completion {
         self.take_transfer(request).expect("the transfer is complete")
     }
 
@@ -138,7 +143,7 @@ impl Engine {
     #[inline(never)]
     fn wait_pending(&self, request: Request) -> Result<Completion> {
         self.wait_for_slot(request);
-        self.take_transfer(request).map_or_else(|| self.wait_uncommon(request), Ok)
+        self.take_if_done(request).map_or_else(|| self.wait_uncommon(request), |status| Ok(Completion::new(status)))
     }
 
     #[inline(never)]
@@ -147,7 +152,6 @@ impl Engine {
     }
 
     /// Releases the request if it is a complete transfer with nothing uncommon about it.
-    #[inline(always)]
     fn take_transfer(&self, request: Request) -> Option<Completion> {
         let requests = &mut self.lane(request.lane()).core.requests;
         let slot = requests.get(request).filter(|slot| slot.phase == Phase::Complete && slot.extra.is_none())?;

@@ -13,7 +13,7 @@
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 
-use super::ring::{Consumer, Producer, Ring};
+use super::ring::{Consumer, INLINE, Producer, Ring};
 use crate::stores::{Chooser, SHORTEST_BULK, Stores};
 use crate::sync::{AtomicU32, AtomicU64, fence};
 use crate::{Doorbell, Fence, Flow, Header, Peer, Sent, Sink};
@@ -146,21 +146,34 @@ impl Inbox {
     #[inline(always)]
     pub fn drain(&mut self, sink: &mut impl Sink) -> Flow {
         self.lively = true;
+        let mut flow = Flow::More;
         for _ in 0..self.limit {
-            let Some(flow) = self.consumer.pop(
+            let mut long = false;
+            let delivered = self.consumer.pop(
                 #[inline(always)]
-                |header, payload| sink.deliver(self.from, header, payload),
-            ) else {
-                break;
-            };
-            if self.consumer.return_credit() {
-                self.fence.light();
-                self.bell.get().ring();
+                |header, payload| {
+                    long = payload.len() > INLINE;
+                    sink.deliver(self.from, header, payload)
+                },
+            );
+            // The sender of long messages may be waiting for each piece's room.
+            if long {
+                self.return_credit();
             }
-            if flow == Flow::Enough {
-                return flow;
+            if delivered != Some(Flow::More) {
+                flow = delivered.unwrap_or(flow);
+                break;
             }
         }
-        Flow::More
+        self.return_credit();
+        flow
+    }
+
+    #[inline(always)]
+    fn return_credit(&mut self) {
+        if self.consumer.return_credit() {
+            self.fence.light();
+            self.bell.get().ring();
+        }
     }
 }
