@@ -73,7 +73,7 @@ fn span(argument_type: &str) -> Option<usize> {
         "Form" => None,
         "Caller" | "Tool" => Some(0),
         "Data" => Some(3),
-        "BlockList" | "MixedBlockList" => Some(4),
+        "BlockList" | "MixedBlockList" | "Target" => Some(4),
         _ => Some(1),
     }
 }

@@ -77,12 +77,23 @@ impl Address {
     }
 
     /// `len` bytes from `offset` on, which the call has checked against the buffer's size.
+    #[inline(always)]
     pub fn bytes(self, offset: usize, len: usize) -> Result<Buffer> {
         if self.is_special() && len > 0 {
             return Err(self.refuse());
         }
         // SAFETY: see the module's argument.
         Ok(unsafe { Buffer::from_raw((self.word as *mut u8).wrapping_add(offset), len) })
+    }
+
+    /// The `len` bytes of a window. It may start at `MPI_BOTTOM`, so that displacements are addresses.
+    pub fn window(self, len: usize) -> Result<Buffer> {
+        // SAFETY: see the module's argument.
+        if self.word == 0 && len > 4096 {
+            Ok(unsafe { Buffer::from_raw(std::ptr::null_mut(), len) })
+        } else {
+            self.bytes(0, len)
+        }
     }
 
     /// `count` elements.

@@ -1,36 +1,47 @@
-//! What the library asks of the program's C library.
+//! Memory for the program, and what else the library asks of the program's C library.
 //!
 //! Only addresses that [`allocate`] gave out, and that are still in `ALLOCATED`, reach `free`.
 #![expect(unsafe_code)]
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
+
+use rankwire_engine::window::Block;
 
 use super::Address;
 use crate::failure::fail;
-use crate::{Result, lock};
+use crate::{Result, lock, process};
 
-static ALLOCATED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+/// By address. Those that are no block of the engine's heap are the C library's.
+static ALLOCATED: Mutex<BTreeMap<usize, Option<Block>>> = Mutex::new(BTreeMap::new());
 
-/// Memory for the program to keep. `alignment` is a power of two, and at least that of a pointer.
+/// Memory for the program to keep, which other ranks can map if MPI has started. `alignment` is a power of two, and at
+/// least that of a pointer.
 pub fn allocate(size: usize, alignment: usize) -> Result<usize> {
     let mut address = std::ptr::null_mut();
-    // SAFETY: it only writes `address`.
-    if unsafe { libc::posix_memalign(&mut address, alignment, size.max(1)) } != 0 {
-        fail!(NoMem, "there is no memory for {size} bytes");
-    }
-    lock(&ALLOCATED).insert(address as usize);
-    Ok(address as usize)
+    let block = match process::engine().map(|engine| engine.heap().allocate(size, alignment)) {
+        Ok(Ok(block)) => Some(block),
+        Ok(Err(cause)) => fail!(NoMem, "there is no memory for {size} bytes: {cause}"),
+        // SAFETY: it only writes `address`.
+        Err(_) if unsafe { libc::posix_memalign(&mut address, alignment, size.max(1)) } == 0 => None,
+        Err(_) => fail!(NoMem, "there is no memory for {size} bytes"),
+    };
+    let address = block.as_ref().map_or(address as usize, |block| block.address() as usize);
+    lock(&ALLOCATED).insert(address, block);
+    Ok(address)
 }
 
 /// Takes back memory from [`allocate`].
 pub fn deallocate(base: Address) -> Result<()> {
     let address = base.value();
-    if address != 0 && !lock(&ALLOCATED).remove(&address) {
-        fail!(Base, "base is {address:#x}, but it must come from MPI_Alloc_mem, and be freed only once");
+    let allocation = lock(&ALLOCATED).remove(&address);
+    match allocation {
+        Some(Some(block)) => drop(block),
+        // SAFETY: the C library allocated it, and it has now been struck off.
+        Some(None) => unsafe { libc::free(address as *mut _) },
+        None if address == 0 => {}
+        None => fail!(Base, "base is {address:#x}, but it must come from MPI_Alloc_mem, and be freed only once"),
     }
-    // SAFETY: the address is null, or was allocated and has now been struck off.
-    unsafe { libc::free(address as *mut _) };
     Ok(())
 }
 

@@ -7,6 +7,7 @@ mod memory;
 mod numbers;
 mod pointers;
 mod status;
+mod target;
 mod text;
 
 pub use collective::{BlockList, Form, MixedBlockList};
@@ -16,6 +17,7 @@ pub use memory::{allocate, deallocate, flush_c_streams};
 pub use numbers::{Choice, Destination, Index, Opaque, ReceiveTag, Tag, Word};
 pub use pointers::{Array, ArrayOut, Elements, InOut, Out};
 pub use status::{LocalStatus, StatusOut, StatusRef, StatusesOut};
+pub use target::Target;
 pub use text::{FortranText, TextOut, Texts};
 
 use crate::{Frame, Parameter, Result};

@@ -4,7 +4,6 @@ use rankwire_engine::ThreadLevel;
 use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 
 use super::prelude::*;
-use crate::objects::info::InfoObject;
 
 pub(super) const THREAD_LEVELS: [(Constant, ThreadLevel); 4] = [
     (MPI_THREAD_SINGLE, ThreadLevel::Single),
@@ -103,22 +102,4 @@ fn seconds(time: Timespec) -> f64 {
 /// Only a profiling library has a use for this.
 pub fn pcontrol(_level: i32) -> Result<()> {
     Ok(())
-}
-
-pub fn alloc_mem(size: usize, info: Option<&InfoObject>, base: Out<Location>) -> Result<()> {
-    const CACHE_LINE: usize = 64;
-    let hint = info.and_then(|info| lock(info).get("mpi_minimum_memory_alignment").map(str::to_owned));
-    let alignment = match hint.as_deref().map(str::parse::<usize>) {
-        None => CACHE_LINE,
-        Some(Ok(alignment)) if alignment.is_power_of_two() => alignment.max(CACHE_LINE),
-        Some(_) => {
-            let hint = hint.unwrap_or_default();
-            fail!(InfoValue, "mpi_minimum_memory_alignment is {hint:?}, but it must be a power of two")
-        }
-    };
-    base.give(Location(allocate(size, alignment)?))
-}
-
-pub fn free_mem(base: Address) -> Result<()> {
-    deallocate(base)
 }

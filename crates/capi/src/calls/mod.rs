@@ -13,6 +13,7 @@ mod errors;
 mod file;
 mod group;
 mod info;
+mod one_sided;
 mod point_to_point;
 mod session;
 mod tools;

@@ -10,6 +10,7 @@ pub mod kind;
 pub mod op;
 pub mod session;
 mod table;
+pub mod window;
 
 use std::marker::PhantomData;
 use std::ops::Deref;

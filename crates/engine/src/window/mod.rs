@@ -112,7 +112,7 @@ impl Window {
     }
 
     /// Refuses to go on while this process has an epoch that a fence or freeing would not end.
-    pub fn check_idle(&self) -> Result<()> {
+    fn check_idle(&self) -> Result<()> {
         self.check_no_access()?;
         self.groups().check_not_posted()
     }
