@@ -88,12 +88,11 @@ impl Address {
 
     /// The `len` bytes of a window. It may start at `MPI_BOTTOM`, so that displacements are addresses.
     pub fn window(self, len: usize) -> Result<Buffer> {
-        // SAFETY: see the module's argument.
-        if self.word == 0 && len > 4096 {
-            Ok(unsafe { Buffer::from_raw(std::ptr::null_mut(), len) })
-        } else {
-            self.bytes(0, len)
+        if self.word != 0 || len <= 4096 {
+            return self.bytes(0, len);
         }
+        // SAFETY: see the module's argument.
+        Ok(unsafe { Buffer::from_raw(std::ptr::null_mut(), len) })
     }
 
     /// `count` elements.

@@ -98,6 +98,16 @@ fn tools_change_settings_and_read_counters() {
 }
 
 #[test]
+fn windows_work_through_memory_messages_and_both() {
+    let Some(prefix) = prefix() else { return };
+    for program in builds(&prefix, "windows") {
+        for hosts in ["4", "2,1"] {
+            assert_eq!(must(mpiexec(&prefix, 4, &program).env("RANKWIRE_POSE_AS_HOSTS", hosts)), "passed\n".repeat(4));
+        }
+    }
+}
+
+#[test]
 fn a_profiler_sees_each_call_once() {
     passes("profiler", 2);
 }

@@ -243,7 +243,7 @@ fn agree<T>(own: Result<T>, mut failures: impl Iterator<Item = bool>) -> Result<
     }
 }
 
-async fn gather<T: Pod + Send>(comm: &Comm, own: T) -> Result<Vec<T>> {
+pub(super) async fn gather<T: Pod + Send>(comm: &Comm, own: T) -> Result<Vec<T>> {
     let mut all = vec![own; comm.size() as usize];
     let blocks = Lent::even(&mut all, comm.size());
     comm.perform(&Allgather { send: None, recv: Blocks::clone(&blocks) }).await?;
