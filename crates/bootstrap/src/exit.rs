@@ -17,6 +17,11 @@ pub fn abort_status(code: i32) -> u8 {
     }
 }
 
+/// What happened to a process whose job ends because the process `by` has.
+pub fn abandoned(by: &str) -> String {
+    format!("was still connected to {by}, which has ended without MPI_Comm_disconnect or MPI_Finalize")
+}
+
 /// Writes out what the program has printed. Flushing every stream could wait for a thread that is reading `stdin`.
 pub(crate) fn flush_output() {
     // SAFETY: see the module's argument.

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, io};
 
 use rustix::process::{PTracer, Pid, getpid, set_ptracer};
 
-use crate::control::{Channel, Facts, Message, PROTOCOL_VERSION};
+use crate::assistant::Assistant;
+use crate::control::{Channel, Facts, Message, Order, PROTOCOL_VERSION, Program};
 use crate::{environment, exit, host};
 
 /// Why a process could not take its place.
@@ -46,6 +48,8 @@ pub struct Job {
     host_name: String,
     host_memory: OwnedFd,
     launcher: Option<Channel>,
+    /// Stands in for the launcher, once a process that has none spawns.
+    assistant: Mutex<Option<Assistant>>,
     /// The process that joined. A forked child shares the channel, but does not speak for the rank.
     member: Pid,
 }
@@ -66,7 +70,15 @@ impl Job {
     pub fn alone() -> Result<Self, JoinError> {
         let cores = host::cores();
         let id = host::random_id()?;
-        let facts = Facts { id, size: 1, app_number: 0, universe_size: cores, host_ranks: 0..1, host_cores: cores };
+        let facts = Facts {
+            id,
+            size: 1,
+            universe_size: cores,
+            host_ranks: 0..1,
+            host_cores: cores,
+            lineage: id,
+            ..Facts::default()
+        };
         Ok(Self::new(0, facts, host::new_memory()?, None))
     }
 
@@ -86,7 +98,15 @@ impl Job {
     }
 
     fn new(rank: u32, facts: Facts, host_memory: OwnedFd, launcher: Option<Channel>) -> Self {
-        Self { rank, facts, host_name: host::name(), host_memory, launcher, member: getpid() }
+        Self {
+            rank,
+            facts,
+            host_name: host::name(),
+            host_memory,
+            launcher,
+            assistant: Mutex::default(),
+            member: getpid(),
+        }
     }
 
     /// A random number that names the job.
@@ -112,6 +132,16 @@ impl Job {
     /// How many processes could usefully run in all.
     pub fn universe_size(&self) -> u32 {
         self.facts.universe_size
+    }
+
+    /// A random number that the job shares with all that it spawns, and all that spawned it.
+    pub fn lineage(&self) -> u64 {
+        self.facts.lineage
+    }
+
+    /// Where the processes that spawned this job are waiting for it.
+    pub fn parent_port(&self) -> Option<&str> {
+        self.facts.parent_port.as_deref()
     }
 
     /// This machine's name.
@@ -142,10 +172,30 @@ impl Job {
         }
     }
 
+    /// Asks for a new job that will connect to `parent_port`. The channel says `Refused` if that job fails.
+    pub fn spawn(&self, programs: Vec<Program>, parent_port: String) -> io::Result<Channel> {
+        let (origin, variables) = (env::current_dir()?.into(), env::vars_os().collect());
+        let Facts { universe_size, lineage, .. } = self.facts;
+        let order = Order { programs, origin, variables, universe_size, lineage, parent_port };
+        let (ours, theirs) = Channel::pair()?;
+        ours.send(&Message::Spawn { order }, None)?;
+        let mut assistant = self.assistant();
+        let launcher = match (&self.launcher, &mut *assistant) {
+            (Some(launcher), _) => launcher,
+            (None, Some(assistant)) => assistant.channel(),
+            (None, none) => none.insert(Assistant::start()?).channel(),
+        };
+        launcher.send(&Message::Errand, Some(theirs.as_fd()))?;
+        Ok(ours)
+    }
+
     /// Tells the launcher whether this process may now exit without that being a failure. At first it may not.
     pub fn set_finalized(&self, finalized: bool) {
         if getpid() == self.member {
             self.tell(&Message::Finalized { finalized });
+            if finalized {
+                self.dismiss_assistant(&Message::Finalized { finalized });
+            }
         }
     }
 
@@ -157,9 +207,38 @@ impl Job {
 
     /// Ends the whole job, with `code` as its exit status.
     pub fn abort(&self, code: i32) -> ! {
+        self.leave(&Message::Abort { code }, exit::abort_status(code))
+    }
+
+    /// Ends the whole job, because the process `by` of another job has ended while connected to it.
+    pub fn abandon(&self, by: String) -> ! {
+        if self.launcher.is_none() {
+            let _ = io::Write::write_all(
+                &mut io::stderr(),
+                format!("rankwire: this process {}\n", exit::abandoned(&by)).as_bytes(),
+            );
+        }
+        self.leave(&Message::Abandoned { by }, 1)
+    }
+
+    fn leave(&self, last_words: &Message, status: u8) -> ! {
         exit::flush_output();
-        self.tell(&Message::Abort { code });
-        exit::immediately(exit::abort_status(code))
+        self.tell(last_words);
+        if getpid() == self.member {
+            self.dismiss_assistant(last_words);
+        }
+        exit::immediately(status)
+    }
+
+    fn assistant(&self) -> MutexGuard<'_, Option<Assistant>> {
+        self.assistant.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn dismiss_assistant(&self, last_words: &Message) {
+        let assistant = self.assistant().take();
+        if let Some(assistant) = assistant {
+            assistant.dismiss(last_words);
+        }
     }
 
     fn tell(&self, message: &Message) {

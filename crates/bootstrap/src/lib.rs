@@ -4,6 +4,7 @@
 //! connects, says its rank, and receives the job's facts and the host's shared memory. The connection then stays open
 //! as the [`control`] channel. Nothing is inherited but variables, so a rank may sit behind any wrapper script.
 
+mod assistant;
 pub mod control;
 pub mod environment;
 mod exit;
@@ -11,6 +12,7 @@ pub mod host;
 mod job;
 pub mod settings;
 
-pub use exit::abort_status;
+pub use assistant::ASSIST_COMMAND;
+pub use exit::{abandoned, abort_status};
 pub use job::{Job, JoinError};
 pub use settings::{Settings, SettingsError};

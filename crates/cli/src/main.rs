@@ -52,6 +52,7 @@ fn subcommand(arguments: &[OsString]) -> Result<ExitCode> {
         Some("cc") => compile::main(Language::C, rest),
         Some("c++") => compile::main(Language::Cxx, rest),
         Some("info") => info::main(rest),
+        Some(rankwire_bootstrap::ASSIST_COMMAND) => run::assist(),
         Some("help" | "--help" | "-h") => print(HELP),
         Some("--version" | "-V") => print(format!("{VERSION}\n")),
         _ => Err(usage!("there is no command \"{}\"; there are run, cc, c++ and info", command.display())),

@@ -10,12 +10,12 @@ use rankwire_transport::shm::{Heap, Host, Panels, Segment};
 
 use crate::collective::{Barrier, Tuning};
 use crate::context::Mint;
-use crate::lane::transports::Transports;
+use crate::lane::transports::{Transports, is_allowed};
 use crate::lane::{LANES, Lane, Policy};
 use crate::lock::{Guard, Lock};
 use crate::peers::Peers;
 use crate::progress::{Crowding, ProgressThread};
-use crate::{Comm, ContextId, Error, ErrorClass, Group, PeerId, Process, Result, SendBuffer, fail};
+use crate::{Comm, ContextId, Error, ErrorClass, Group, PeerId, Process, Result, SendBuffer, dynamic, fail};
 
 /// How the program's threads will call the engine. Below `Multiple` it takes no locks, and trusts that promise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,13 +51,14 @@ pub struct Engine {
     heap: Arc<Heap>,
     pub(crate) tuning: Tuning,
     pub(crate) sleeps: AtomicU64,
+    pub(crate) peers: Peers,
+    pub(crate) dynamic: dynamic::State,
     threaded: AtomicBool,
     /// Whether new communicators take the lanes in turn, which only pays if the program's threads call at once.
     spread: AtomicBool,
     job_id: u64,
     size: u32,
     first_on_host: u32,
-    peers: Peers,
     mint: Mint,
     send_buffer: SendBuffer,
     progress_thread: Mutex<Option<ProgressThread>>,
@@ -92,11 +93,15 @@ impl Engine {
         let host = Host::join(segment, job.rank() - first, if crowded { Fence::default() } else { Fence::register() });
         let transports = (0..LANES).map(|lane| Transports::open(&settings, &host, PeerId(first), lane));
         let transports = transports.collect::<Result<Vec<_>>>()?;
-        if let Some(rank) = (0..job.size()).find(|&rank| !transports[0].reaches(PeerId(rank))) {
+        let unreached = (0..job.size()).find(|&rank| !transports[0].reaches(PeerId(rank)));
+        if let Some(rank) = unreached.filter(|_| !is_allowed(&settings, "unix")) {
             fail!(Other, "no transport in RANKWIRE_TRANSPORTS={} reaches rank {rank}", settings.transports.join(","));
         }
         let place = Place { job: job.id(), size: job.size(), first_on_host: first, host, crowded };
         let engine = Arc::new(Self { job: Some(job), ..Self::new(place, settings, transports)? });
+        if unreached.is_some() {
+            engine.open_sockets()?;
+        }
         engine.resume(threads)?;
         Ok(engine)
     }
@@ -124,6 +129,7 @@ impl Engine {
             size,
             first_on_host,
             peers: Peers::new(job, size, &settings.pose_as_hosts),
+            dynamic: dynamic::State::default(),
             mint: Mint::new(job, first_on_host + host.rank()),
             send_buffer: SendBuffer::default(),
             progress_thread: Mutex::default(),
@@ -153,15 +159,15 @@ impl Engine {
         Ok(())
     }
 
-    /// Sees every transfer through that still can finish, together with the rest of `world`. The engine's last user
-    /// then calls [`suspend`](Self::suspend).
+    /// Sees every transfer through that still can finish, together with the rest of `world` and the jobs that are
+    /// connected to it. The engine's last user then calls [`suspend`](Self::suspend).
     pub fn finish(&self, world: &Arc<Comm>) -> Result<()> {
         // After the first barrier every message has left; after the second, no rank needs another.
-        for _ in 0..2 {
-            self.settle();
-            world.run(Barrier)?;
-        }
-        Ok(())
+        self.settle();
+        world.run(Barrier)?;
+        world.engine().part_from_all()?;
+        self.settle();
+        world.run(Barrier)
     }
 
     /// For a user that has no world to [`finish`](Self::finish) with: also waits for the sends whose requests were
@@ -177,8 +183,9 @@ impl Engine {
         self.wait_until(|| self.active().all(|lane| self.lane(lane).is_quiet()));
     }
 
-    /// Stops the progress thread, and tells the launcher that this process may now exit.
-    pub fn suspend(&self) -> Result<()> {
+    /// Parts from other jobs, stops the progress thread, and tells the launcher that this process may now exit.
+    pub fn suspend(self: &Arc<Self>) -> Result<()> {
+        self.withdraw()?;
         let thread = self.progress_thread.lock().expect("nothing panics under this lock").take();
         thread.map_or(Ok(()), |thread| thread.stop(self))?;
         if let Some(job) = &self.job {
@@ -242,11 +249,6 @@ impl Engine {
         self.peers.process(peer)
     }
 
-    /// The reverse of [`process`](Self::process).
-    pub fn peer(&self, process: Process) -> Result<PeerId> {
-        self.peers.peer(process)
-    }
-
     /// A number that two peers share exactly if they count as being on one host.
     pub fn host_of(&self, peer: PeerId) -> u32 {
         self.peers.host_of(peer)
@@ -259,8 +261,7 @@ impl Engine {
 
     /// This rank's shared areas for collectives, unless the settings rule out shared memory.
     pub fn panels(&self) -> Option<&Panels> {
-        let names = &self.settings.transports;
-        (names.is_empty() || names.iter().any(|name| name == "shm")).then_some(&self.panels)
+        is_allowed(&self.settings, "shm").then_some(&self.panels)
     }
 
     /// Memory that the other ranks of this host can map, so that a window over it needs no messages.

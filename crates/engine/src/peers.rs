@@ -1,53 +1,83 @@
 //! Who the other processes are: the table between [`Process`] and [`PeerId`], and which host each is on.
 
-use std::ops::Range;
-use std::sync::RwLock;
+use std::sync::{RwLock, RwLockReadGuard};
 
-use crate::{PeerId, Result, fail};
+pub use rankwire_transport::socket::Process;
+use rustc_hash::FxHashMap;
 
-/// A process, by a name that means the same to everybody.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Process {
-    /// The random id of its job.
-    pub job: u64,
-    /// Its rank in that job's world.
-    pub rank: u32,
-}
+use crate::PeerId;
 
-/// The jobs that this process knows. Each takes a run of peer ids, so a peer as such costs nothing.
+/// The processes that this one knows. Those of its own job are numbered by rank, so they cost nothing. Others follow,
+/// in the order in which it hears of them.
 pub(crate) struct Peers {
-    jobs: RwLock<Vec<(u64, Range<u32>)>>,
+    job: u64,
+    size: u32,
+    others: RwLock<Others>,
     /// Where each pretended host ends, in one repeat of the pattern.
     host_ends: Vec<u32>,
 }
 
+#[derive(Default)]
+struct Others {
+    /// Each with its host.
+    processes: Vec<(Process, u32)>,
+    peers: FxHashMap<Process, PeerId>,
+    /// By job, and number within the job.
+    hosts: FxHashMap<(u64, u32), u32>,
+}
+
 impl Peers {
-    /// A table that starts with this process's own job, whose ranks pose as hosts of these sizes, if any.
+    /// A table that starts with this process's own job. Ranks pose as hosts of these sizes, if any.
     pub fn new(job: u64, size: u32, host_sizes: &[u32]) -> Self {
         let ends = host_sizes.iter().scan(0u32, |end, &size| {
             *end = end.saturating_add(size);
             Some(*end)
         });
-        Self { jobs: RwLock::new(vec![(job, 0..size)]), host_ends: ends.collect() }
+        Self { job, size, others: RwLock::default(), host_ends: ends.collect() }
+    }
+
+    /// Whether the peer belongs to another job.
+    pub fn is_foreign(&self, PeerId(peer): PeerId) -> bool {
+        peer >= self.size
     }
 
     pub fn process(&self, PeerId(peer): PeerId) -> Process {
-        let jobs = self.jobs.read().expect("nothing panics under this lock");
-        let (job, peers) = &jobs[jobs.partition_point(|(_, peers)| peers.end <= peer)];
-        Process { job: *job, rank: peer - peers.start }
-    }
-
-    pub fn peer(&self, Process { job, rank }: Process) -> Result<PeerId> {
-        let jobs = self.jobs.read().expect("nothing panics under this lock");
-        match jobs.iter().find(|(id, peers)| *id == job && (rank as usize) < peers.len()) {
-            Some((_, peers)) => Ok(PeerId(peers.start + rank)),
-            None => fail!(Group, "rank {rank} of job {job:016x} is not connected to this process"),
+        match peer.checked_sub(self.size) {
+            None => Process { job: self.job, rank: peer },
+            Some(index) => self.others().processes[index as usize].0,
         }
     }
 
+    /// The peer of that name, which is added if it is new. `None` for a rank that this process's own job lacks.
+    pub fn peer(&self, process: Process) -> Option<PeerId> {
+        if process.job == self.job {
+            return (process.rank < self.size).then_some(PeerId(process.rank));
+        }
+        let Others { processes, peers, hosts } = &mut *self.others.write().expect("nothing panics under this lock");
+        Some(*peers.entry(process).or_insert_with(|| {
+            let new_host = self.size + hosts.len() as u32;
+            let host = *hosts.entry((process.job, self.host_in_job(process.rank))).or_insert(new_host);
+            processes.push((process, host));
+            PeerId(self.size + processes.len() as u32 - 1)
+        }))
+    }
+
+    /// Jobs share no memory, so no two share a host. The numbers differ between processes, but the grouping does not.
     pub fn host_of(&self, PeerId(peer): PeerId) -> u32 {
+        match peer.checked_sub(self.size) {
+            None => self.host_in_job(peer),
+            Some(index) => self.others().processes[index as usize].1,
+        }
+    }
+
+    /// At most `rank`.
+    fn host_in_job(&self, rank: u32) -> u32 {
         let Some(&period) = self.host_ends.last() else { return 0 };
-        peer / period * self.host_ends.len() as u32 + self.host_ends.partition_point(|&end| end <= peer % period) as u32
+        rank / period * self.host_ends.len() as u32 + self.host_ends.partition_point(|&end| end <= rank % period) as u32
+    }
+
+    fn others(&self) -> RwLockReadGuard<'_, Others> {
+        self.others.read().expect("nothing panics under this lock")
     }
 }
 
@@ -59,5 +89,22 @@ mod tests {
     fn pretended_hosts_repeat_their_pattern() {
         let peers = Peers::new(1, 9, &[3, 1, 2]);
         assert_eq!((0..9).map(|peer| peers.host_of(PeerId(peer))).collect::<Vec<_>>(), [0, 0, 0, 1, 2, 2, 3, 3, 3]);
+    }
+
+    #[test]
+    fn every_job_groups_all_processes_into_the_same_hosts() {
+        let all: Vec<_> = [(7, 2), (8, 0), (7, 0), (9, 1), (8, 2), (7, 1), (8, 1), (9, 0)]
+            .map(|(job, rank)| Process { job, rank })
+            .into();
+        for (job, size) in [(7, 3), (8, 3), (9, 2)] {
+            let table = Peers::new(job, size, &[2]);
+            let peer = |process| table.peer(process).unwrap();
+            for (&one, &other) in all.iter().flat_map(|one| all.iter().map(move |other| (one, other))) {
+                let together = one.job == other.job && one.rank / 2 == other.rank / 2;
+                assert_eq!(table.host_of(peer(one)) == table.host_of(peer(other)), together);
+                assert_eq!((table.process(peer(one)), table.is_foreign(peer(one))), (one, one.job != job));
+            }
+            assert_eq!(table.peer(Process { job, rank: size }), None);
+        }
     }
 }

@@ -1,26 +1,88 @@
-//! What ranks and their launcher say to each other.
+//! What ranks and their launcher say to each other, and processes that meet at a port.
 //!
-//! A message is a tag byte and then its fields in order. Numbers are little-endian, and text follows its length. To
-//! add a message, add a line to the table below.
+//! A message is a tag byte and then its fields in order. To add a message, add a line to the table below.
+
+use std::ffi::OsString;
+
+use super::field::Field;
 
 /// Changes whenever a message does. `Hello` and `Refused` never change, so that a mismatch can be reported.
-pub const PROTOCOL_VERSION: u32 = 1;
+pub const PROTOCOL_VERSION: u32 = 2;
 
-/// What all ranks of one program on one host have in common.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Facts {
-    /// A random number that names the job.
-    pub id: u64,
-    /// How many ranks the job has.
-    pub size: u32,
-    /// Which of the programs in `a : b` this is, from 0.
-    pub app_number: u32,
-    /// How many processes could usefully run in all.
-    pub universe_size: u32,
-    /// The job's ranks on this host.
-    pub host_ranks: std::ops::Range<u32>,
-    /// How many cores those ranks may use together.
-    pub host_cores: u32,
+macro_rules! records {
+    ($($(#[$doc:meta])+ $name:ident { $($(#[$field_doc:meta])+ $field:ident: $type:ty,)+ })+) => {$(
+        $(#[$doc])+
+        #[derive(Debug, Clone, Default, PartialEq, Eq)]
+        pub struct $name {
+            $($(#[$field_doc])+ pub $field: $type,)+
+        }
+
+        impl Field for $name {
+            fn put(&self, out: &mut Vec<u8>) {
+                $(self.$field.put(out);)+
+            }
+
+            fn take(input: &mut &[u8]) -> Option<Self> {
+                Some(Self { $($field: Field::take(input)?,)+ })
+            }
+        }
+    )+};
+}
+
+records! {
+    /// What all ranks of one program on one host have in common.
+    Facts {
+        /// A random number that names the job.
+        id: u64,
+        /// How many ranks the job has.
+        size: u32,
+        /// Which of the programs in `a : b` this is, from 0.
+        app_number: u32,
+        /// How many processes could usefully run in all.
+        universe_size: u32,
+        /// The job's ranks on this host.
+        host_ranks: std::ops::Range<u32>,
+        /// How many cores those ranks may use together.
+        host_cores: u32,
+        /// A random number that the job shares with all that it spawns.
+        lineage: u64,
+        /// Where the processes that spawned the job are waiting for it.
+        parent_port: Option<String>,
+    }
+
+    /// A job to spawn.
+    Order {
+        /// Its parts, in the order of their ranks.
+        programs: Vec<Program>,
+        /// The working directory of the process that asks. Relative paths start there.
+        origin: OsString,
+        /// That process's environment.
+        variables: Vec<(OsString, OsString)>,
+        /// As in [`Facts`].
+        universe_size: u32,
+        /// As in [`Facts`].
+        lineage: u64,
+        /// As in [`Facts`].
+        parent_port: String,
+    }
+
+    /// One part of a job to spawn.
+    Program {
+        /// How many ranks run it.
+        ranks: u32,
+        /// As in [`Facts`].
+        app_number: u32,
+        /// The program, and then its arguments.
+        command: Vec<OsString>,
+        /// What to add to the environment.
+        variables: Vec<(OsString, OsString)>,
+        /// Where to run it.
+        directory: Option<OsString>,
+        /// Where to look for it, before `PATH`.
+        search_path: Option<OsString>,
+        /// The hosts to run it on, as for `mpiexec -host`.
+        hosts: Option<String>,
+    }
 }
 
 macro_rules! messages {
@@ -62,7 +124,7 @@ messages! {
         /// The rank that its environment gives it.
         rank: u32,
     },
-    /// The process cannot join.
+    /// The answer is no.
     2 Refused {
         /// Why, for the user.
         reason: String,
@@ -86,78 +148,48 @@ messages! {
         /// The code that was given to `MPI_Abort`.
         code: i32,
     },
-}
-
-trait Field: Sized {
-    fn put(&self, out: &mut Vec<u8>);
-    fn take(input: &mut &[u8]) -> Option<Self>;
-}
-
-macro_rules! integer_fields {
-    ($($type:ty),+) => {$(
-        impl Field for $type {
-            fn put(&self, out: &mut Vec<u8>) {
-                out.extend(self.to_le_bytes());
-            }
-
-            fn take(input: &mut &[u8]) -> Option<Self> {
-                Some(Self::from_le_bytes(input.split_off(..size_of::<Self>())?.try_into().ok()?))
-            }
-        }
-    )+};
-}
-
-integer_fields!(u8, i32, u32, u64);
-
-impl Field for bool {
-    fn put(&self, out: &mut Vec<u8>) {
-        u8::from(*self).put(out);
-    }
-
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        u8::take(input)?.try_into().ok()
-    }
-}
-
-impl Field for String {
-    fn put(&self, out: &mut Vec<u8>) {
-        (self.len() as u64).put(out);
-        out.extend(self.as_bytes());
-    }
-
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        let len = usize::try_from(u64::take(input)?).ok()?;
-        Some(str::from_utf8(input.split_off(..len)?).ok()?.to_owned())
-    }
-}
-
-impl Field for Facts {
-    fn put(&self, out: &mut Vec<u8>) {
-        let Self { id, size, app_number, universe_size, host_ranks, host_cores } = self;
-        id.put(out);
-        for number in [size, app_number, universe_size, &host_ranks.start, &host_ranks.end, host_cores] {
-            number.put(out);
-        }
-    }
-
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        Some(Self {
-            id: Field::take(input)?,
-            size: Field::take(input)?,
-            app_number: Field::take(input)?,
-            universe_size: Field::take(input)?,
-            host_ranks: Field::take(input)?..Field::take(input)?,
-            host_cores: Field::take(input)?,
-        })
-    }
+    /// The rank ends its job, because a process of another job has ended while connected to it.
+    7 Abandoned {
+        /// That process, for the user.
+        by: String,
+    },
+    /// A channel comes with this message, and holds a request. Its answer will disturb no other thread there.
+    8 Errand,
+    /// The request to start a job. The only answer is `Refused`, should the job fail.
+    9 Spawn {
+        /// What to start.
+        order: Order,
+    },
+    /// A process is ready for a caller at its port. The answer is `Acceptance`, unless the caller has given up.
+    10 Invitation {
+        /// Its job, and its rank there.
+        from: (u64, u32),
+        /// The context in which the two will go on.
+        context: u64,
+    },
+    /// The caller is still there, and can be reached. The answer is `Ready` or `Refused`.
+    11 Acceptance {
+        /// Its job, and its rank there.
+        from: (u64, u32),
+    },
+    /// The process that invited can be reached too.
+    12 Ready,
+    /// What a published name stands for.
+    13 Published {
+        /// The name of a port.
+        port: String,
+    },
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn samples() -> [Message; 6] {
-        let facts = Facts { id: u64::MAX, size: 9, app_number: 1, universe_size: 12, host_ranks: 3..7, host_cores: 2 };
+    fn samples() -> [Message; 7] {
+        let parent_port = Some("there".into());
+        let facts = Facts { id: u64::MAX, size: 9, app_number: 1, host_ranks: 3..7, parent_port, ..Facts::default() };
+        let program = Program { ranks: 2, command: vec!["a".into(), "".into()], ..Program::default() };
+        let order = Order { programs: vec![program], variables: vec![("b".into(), "c".into())], ..Order::default() };
         [
             Message::Hello { version: PROTOCOL_VERSION, rank: 5 },
             Message::Refused { reason: "naïve".into() },
@@ -165,6 +197,7 @@ mod tests {
             Message::Alone,
             Message::Finalized { finalized: true },
             Message::Abort { code: -3 },
+            Message::Spawn { order },
         ]
     }
 

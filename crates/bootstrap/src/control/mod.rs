@@ -1,9 +1,11 @@
 //! The channel between a rank and its launcher: a Unix socket that carries one [`Message`] in each packet.
 
 mod credentials;
+mod field;
 mod message;
 
-use std::io::{self, IoSlice, IoSliceMut};
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut, Read, Seek, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
@@ -14,12 +16,14 @@ use rustix::net::{
 };
 use rustix::process::{Pid, geteuid};
 
-pub use message::{Facts, Message, PROTOCOL_VERSION};
+pub use message::{Facts, Message, Order, PROTOCOL_VERSION, Program};
 
 /// The longest packet that either side accepts.
 const MAX_PACKET: usize = 4096;
+/// The packet that stands for a longer message, which is in the file that comes with it.
+const IN_FILE: [u8; 1] = [0];
 
-/// The launcher's socket. Its name is abstract, so it leaves no file.
+/// The launcher's socket, or a port. Its name is abstract, so it leaves no file.
 #[derive(Debug)]
 pub struct Listener(OwnedFd);
 
@@ -66,7 +70,7 @@ impl Listener {
 }
 
 impl Channel {
-    /// Connects to the launcher that listens under `name`. This end blocks.
+    /// Connects to whoever listens under `name`. This end blocks.
     pub fn connect(name: &str) -> io::Result<Self> {
         let socket = socket(SocketFlags::empty())?;
         let address = SocketAddrUnix::new_abstract_name(name.as_bytes())?;
@@ -74,8 +78,14 @@ impl Channel {
         Self::to_same_user(socket)
     }
 
-    /// An abstract socket has no file permissions, so each side checks the other.
-    fn to_same_user(socket: OwnedFd) -> io::Result<Self> {
+    /// Two ends that block.
+    pub fn pair() -> io::Result<(Self, Self)> {
+        let (one, other) = net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+        Ok((Self { socket: one, peer: None }, Self { socket: other, peer: None }))
+    }
+
+    /// Takes over a connected socket. An abstract one has no file permissions, so each side checks the other.
+    pub fn to_same_user(socket: OwnedFd) -> io::Result<Self> {
         let (user, peer) = credentials::of_peer(socket.as_fd())?;
         if user != geteuid() {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it belongs to another user"));
@@ -90,25 +100,43 @@ impl Channel {
 
     /// Sends a message, and perhaps a file with it. A closed channel is an error, never a `SIGPIPE`.
     pub fn send(&self, message: &Message, file: Option<BorrowedFd<'_>>) -> io::Result<()> {
+        let packet = message.encode();
+        if packet.len() <= MAX_PACKET || file.is_some() {
+            return self.send_packet(&packet, file);
+        }
+        let mut file = File::from(crate::host::new_memory()?);
+        file.write_all(&packet)?;
+        file.rewind()?;
+        self.send_packet(&IN_FILE, Some(file.as_fd()))
+    }
+
+    fn send_packet(&self, packet: &[u8], file: Option<BorrowedFd<'_>>) -> io::Result<()> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut ancillary = SendAncillaryBuffer::new(&mut space);
         if file.is_some() {
             ancillary.push(SendAncillaryMessage::ScmRights(file.as_slice()));
         }
-        let packet = message.encode();
-        retry_on_intr(|| net::sendmsg(&self.socket, &[IoSlice::new(&packet)], &mut ancillary, SendFlags::NOSIGNAL))?;
+        retry_on_intr(|| net::sendmsg(&self.socket, &[IoSlice::new(packet)], &mut ancillary, SendFlags::NOSIGNAL))?;
         Ok(())
     }
 
     /// The next message and its file. A closed channel is [`io::ErrorKind::UnexpectedEof`].
     pub fn receive(&self) -> io::Result<(Message, Option<OwnedFd>)> {
+        self.receive_with(RecvFlags::CMSG_CLOEXEC)
+    }
+
+    /// The next message, or [`io::ErrorKind::WouldBlock`] even if this end blocks.
+    pub fn try_receive(&self) -> io::Result<Message> {
+        Ok(self.receive_with(RecvFlags::CMSG_CLOEXEC | RecvFlags::DONTWAIT)?.0)
+    }
+
+    fn receive_with(&self, flags: RecvFlags) -> io::Result<(Message, Option<OwnedFd>)> {
         let mut packet = [0; MAX_PACKET];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut ancillary = RecvAncillaryBuffer::new(&mut space);
-        let received = retry_on_intr(|| {
-            net::recvmsg(&self.socket, &mut [IoSliceMut::new(&mut packet)], &mut ancillary, RecvFlags::CMSG_CLOEXEC)
-        })?;
-        let file = ancillary.drain().find_map(|item| match item {
+        let received =
+            retry_on_intr(|| net::recvmsg(&self.socket, &mut [IoSliceMut::new(&mut packet)], &mut ancillary, flags))?;
+        let mut file = ancillary.drain().find_map(|item| match item {
             RecvAncillaryMessage::ScmRights(mut files) => files.next(),
             _ => None,
         });
@@ -119,7 +147,12 @@ impl Channel {
             // The kernel drops a file that the receiver has no descriptor for.
             return Err(Errno::MFILE.into());
         }
-        match Message::decode(&packet[..received.bytes]) {
+        let (mut packet, mut long) = (&packet[..received.bytes], Vec::new());
+        if let Some(file) = file.take_if(|_| packet == IN_FILE) {
+            File::from(file).read_to_end(&mut long)?;
+            packet = &long;
+        }
+        match Message::decode(packet) {
             Some(message) if !received.flags.contains(ReturnFlags::TRUNC) => Ok((message, file)),
             _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it sent a malformed message")),
         }
@@ -129,6 +162,12 @@ impl Channel {
 impl AsFd for Listener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
+    }
+}
+
+impl From<Channel> for OwnedFd {
+    fn from(channel: Channel) -> Self {
+        channel.socket
     }
 }
 

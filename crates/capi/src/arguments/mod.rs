@@ -2,6 +2,7 @@
 
 mod collective;
 mod data;
+mod descriptor;
 mod handles;
 mod memory;
 mod numbers;
@@ -12,6 +13,7 @@ mod text;
 
 pub use collective::{BlockList, Form, MixedBlockList};
 pub use data::{Address, Data, Location};
+pub use descriptor::Descriptor;
 pub use handles::Lazy;
 pub use memory::{allocate, deallocate, flush_c_streams};
 pub use numbers::{Choice, Destination, Index, Opaque, ReceiveTag, Tag, Word};

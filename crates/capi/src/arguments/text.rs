@@ -145,6 +145,20 @@ impl Texts {
             }
         }
     }
+
+    /// The strings up to the one that ends the list.
+    pub fn list(&self) -> impl Iterator<Item = Vec<u8>> {
+        (0..).map_while(|index| self.get(index))
+    }
+
+    /// The list at `row`, if the argument is an array of `rows` lists. Fortran stores those column by column.
+    pub fn list_at(&self, row: usize, rows: usize) -> Vec<Vec<u8>> {
+        if self.address.is_null() || self.fortran_len.is_some() {
+            return (row..).step_by(rows).map_while(|index| self.get(index)).collect();
+        }
+        // SAFETY: C passes an array of addresses of lists.
+        Self { address: unsafe { self.address.cast::<*mut u8>().add(row).read() }, fortran_len: None }.list().collect()
+    }
 }
 
 impl Decode for Texts {

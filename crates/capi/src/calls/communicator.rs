@@ -60,8 +60,3 @@ pub fn comm_set_info(comm: &CommObject, info: Info) -> Result<()> {
 pub fn comm_get_info(comm: &CommObject, info: Out<Handle<kind::Info>>) -> Result<()> {
     info.give(comm.hints().into_handle()?)
 }
-
-/// No job has a parent, since none can be spawned.
-pub fn comm_get_parent(parent: Out<Handle<kind::Comm>>) -> Result<()> {
-    parent.give(Handle::NULL)
-}

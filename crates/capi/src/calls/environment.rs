@@ -31,7 +31,7 @@ fn start(caller: Caller, level: ThreadLevel) -> Result<()> {
     let world = process::start(level)?;
     CommObject::predefine(caller.abi, MPI_COMM_WORLD, world.comm.clone().into());
     CommObject::predefine(caller.abi, MPI_COMM_SELF, world.engine.self_comm().into());
-    Ok(())
+    super::processes::meet_parents(&world.comm)
 }
 
 pub fn finalize(caller: Caller) -> Result<()> {

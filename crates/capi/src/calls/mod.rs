@@ -15,6 +15,7 @@ mod group;
 mod info;
 mod one_sided;
 mod point_to_point;
+mod processes;
 mod session;
 mod tools;
 mod topology;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rankwire_bootstrap::{abort_status, host};
+use rankwire_bootstrap::{abandoned, abort_status, host};
 use rustix::process::Signal;
 
 use crate::error::Error;
@@ -10,7 +10,7 @@ use crate::error::Error;
 /// The status that `timeout(1)` uses.
 const TIMED_OUT: u8 = 124;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Failure {
     Rank(u32, Fault),
     TimeLimit(Duration),
@@ -19,7 +19,7 @@ pub enum Failure {
     Launcher(Error),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fault {
     Killed(i32),
     Exited(u8),
@@ -28,14 +28,28 @@ pub enum Fault {
     NotFinalized(Option<u8>),
     /// It exited without joining ranks that would wait for it.
     NotInitialized,
+    /// It gave up, because this process of another job ended while they were connected.
+    Abandoned(String),
 }
 
 impl Failure {
-    pub fn to_error(&self) -> Error {
+    /// Whether it only follows from the failure of another job.
+    pub fn is_consequence(&self) -> bool {
+        matches!(self, Self::Rank(_, Fault::Abandoned(_)))
+    }
+
+    /// Whether it came from outside, and so is the same for every job.
+    pub fn is_of_all_jobs(&self) -> bool {
+        matches!(self, Self::TimeLimit(_) | Self::Interrupted(_))
+    }
+
+    /// `job` says whose rank is meant, if that is not plain.
+    pub fn to_error(&self, job: Option<&str>) -> Error {
         match self {
             Self::Rank(rank, fault) => {
                 let (status, what) = fault.describe();
-                Error::new(status, format!("rank {rank} on {} {what}", host::name()))
+                let job = job.map(|job| format!(" of {job}")).unwrap_or_default();
+                Error::new(status, format!("rank {rank}{job} on {} {what}", host::name()))
             }
             Self::TimeLimit(limit) => Error::new(
                 TIMED_OUT,
@@ -51,8 +65,8 @@ impl Failure {
 }
 
 impl Fault {
-    fn describe(self) -> (u8, String) {
-        match self {
+    fn describe(&self) -> (u8, String) {
+        match *self {
             Self::Killed(signal) => (signal_status(signal), format!("was killed by {}", signal_name(signal))),
             Self::Exited(status) => (status, format!("exited with status {status}")),
             Self::Aborted(code) => (abort_status(code), format!("aborted the job with code {code}")),
@@ -61,6 +75,7 @@ impl Fault {
                 (status, format!("exited with status {status}, without calling MPI_Finalize"))
             }
             Self::NotInitialized => (1, "exited without calling MPI_Init, which other ranks have called".into()),
+            Self::Abandoned(ref by) => (1, abandoned(by)),
         }
     }
 }

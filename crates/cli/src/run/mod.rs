@@ -1,12 +1,14 @@
 //! `mpiexec`: starts the ranks of a job on this machine, and stays until they have all gone.
 //!
-//! The command line becomes [`options`], and those become one [`program`] for each part of `a : b`. The
-//! [`supervisor`] starts the [`processes`] and runs the only event loop, with no threads. It carries [`input`] and
-//! [`output`], lets the [`roster`] answer ranks that join, and ends the job at the first [`failure`].
+//! The command line becomes [`options`], and those become one [`program`] for each part of `a : b`. Together they are
+//! the first [`job`], which may [`spawn`] others. The [`supervisor`] starts each job's [`processes`] and runs the only
+//! event loop, with no threads. It carries [`input`] and [`output`], lets each job's [`roster`] answer ranks that
+//! join, and ends a job at its first [`failure`].
 
 mod elf;
 mod failure;
 mod input;
+mod job;
 mod options;
 mod os;
 mod output;
@@ -15,6 +17,7 @@ mod processes;
 mod program;
 mod redirect;
 mod roster;
+mod spawn;
 mod supervisor;
 
 use std::ffi::OsString;
@@ -29,4 +32,9 @@ pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
         Request::Version => crate::print(format!("mpiexec ({})\n", crate::VERSION)),
         Request::Run(options) => supervisor::run(&options),
     }
+}
+
+/// Is the launcher of the jobs that a program with no launcher spawns.
+pub fn assist() -> Result<ExitCode> {
+    supervisor::assist()
 }

@@ -1,4 +1,4 @@
-//! The launcher's children, one for each rank. They and their descendants form one process group.
+//! The launcher's children, one for each rank of a job. They and their descendants form one process group.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -18,7 +18,9 @@ use crate::error::{Context, Error, Result};
 
 /// Two streams of output and the control channel.
 const FILES_PER_RANK: u64 = 3;
-const FILES_BESIDES: u64 = 14;
+/// The socket, the lifeline, the null device and the channel to whoever spawned it.
+const FILES_PER_JOB: u64 = 5;
+const FILES_BESIDES: u64 = 9;
 
 pub struct Processes {
     running: HashMap<Pid, u32>,
@@ -45,8 +47,7 @@ pub enum Input {
 }
 
 impl Processes {
-    pub fn new(ranks: u32) -> Result<Self> {
-        let open_files = make_room_for_files(ranks)?;
+    pub fn new(open_files: Option<Rlimit>) -> Result<Self> {
         let group = spawn::new_group().context("cannot start the ranks")?;
         Ok(Self {
             running: HashMap::new(),
@@ -93,8 +94,8 @@ impl Processes {
         Ok(())
     }
 
-    pub fn any_running(&self) -> bool {
-        !self.running.is_empty()
+    pub fn running(&self) -> u32 {
+        self.running.len() as u32
     }
 
     pub fn is_child(&self, pid: Pid) -> bool {
@@ -112,14 +113,9 @@ impl Processes {
         }
     }
 
-    /// A rank that has ended: `first` if it is one, since the kernel keeps no order among the rest.
-    pub fn reap(&mut self, first: Option<Pid>) -> Option<(u32, WaitStatus)> {
-        let named = first.and_then(|pid| process::waitpid(Some(pid), WaitOptions::NOHANG).ok()?);
-        // The group's leader is no rank, and a shell that ran `exec mpiexec` may have left children too.
-        let mut ended = named.into_iter().chain(std::iter::from_fn(|| process::wait(WaitOptions::NOHANG).ok()?));
-        let (rank, status) = ended.find_map(|(pid, status)| Some((self.running.remove(&pid)?, status)))?;
-        self.strays.remove(&rank);
-        Some((rank, status))
+    /// Takes note that a child has ended, and gives its rank if it was one of these.
+    pub fn forget(&mut self, pid: Pid) -> Option<u32> {
+        self.running.remove(&pid).inspect(|rank| drop(self.strays.remove(rank)))
     }
 
     /// Sends a signal to every process of the job. Those that have gone already are no error.
@@ -146,6 +142,12 @@ impl Processes {
     }
 }
 
+/// A child that has ended: `first` if it is one, since the kernel keeps no order among the rest.
+pub fn reap(first: Option<Pid>) -> Option<(Pid, WaitStatus)> {
+    let named = first.and_then(|pid| process::waitpid(Some(pid), WaitOptions::NOHANG).ok()?);
+    named.or_else(|| process::wait(WaitOptions::NOHANG).ok()?)
+}
+
 fn cpu_set(cpus: &[usize]) -> CpuSet {
     let mut set = CpuSet::new();
     cpus.iter().for_each(|&cpu| set.set(cpu));
@@ -163,8 +165,8 @@ fn cannot_exec(program: &Program, cause: io::Error) -> Error {
 }
 
 /// Raises the launcher's limit on open files if it is at all tight. Returns the old one, for the ranks.
-fn make_room_for_files(ranks: u32) -> Result<Option<Rlimit>> {
-    let needed = FILES_PER_RANK * u64::from(ranks) + FILES_BESIDES;
+pub fn make_room_for_files(ranks: u32, jobs: usize) -> Result<Option<Rlimit>> {
+    let needed = FILES_PER_RANK * u64::from(ranks) + FILES_PER_JOB * jobs as u64 + FILES_BESIDES;
     let limit = process::getrlimit(Resource::Nofile);
     if let Some(maximum) = limit.maximum.filter(|&maximum| maximum < needed) {
         let advice = "raise it with `ulimit -n`";
@@ -173,7 +175,7 @@ fn make_room_for_files(ranks: u32) -> Result<Option<Rlimit>> {
             format!("{ranks} ranks need {needed} open files, but the limit is {maximum}; {advice}"),
         ));
     }
-    if limit.current.is_none_or(|current| current >= 4 * needed) {
+    if limit.current.is_none_or(|current| current >= 4 * needed) || limit.current == limit.maximum {
         return Ok(None);
     }
     process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })

@@ -17,6 +17,7 @@ use crate::installation::Installation;
 pub type Environment = BTreeMap<OsString, OsString>;
 
 pub struct Program {
+    pub number: u32,
     pub ranks: u32,
     pub path: CString,
     pub arguments: Vec<CString>,
@@ -28,7 +29,10 @@ pub struct Program {
 
 impl Program {
     pub fn prepare(app: &App, options: &Options, socket: &str, installation: &Installation) -> Result<Self> {
-        let mut variables: Environment = env::vars_os().collect();
+        let (origin, mut variables): (_, Environment) = match &options.origin {
+            Some((directory, variables)) => (directory.as_path(), variables.iter().cloned().collect()),
+            None => (Path::new("."), env::vars_os().collect()),
+        };
         variables.extend(options.variables.iter().chain(&app.variables).cloned());
         variables.insert(environment::LAUNCHER.into(), socket.into());
         variables.insert(environment::SIZE.into(), options.size().to_string().into());
@@ -42,7 +46,8 @@ impl Program {
             variables.insert("PWD".into(), directory.into());
         }
         let working = directory.as_deref().unwrap_or(Path::new("."));
-        let path = find(app, working, &variables).map_err(|cause| Error::cannot_run(&app.command[0], &cause))?;
+        let path =
+            find(app, working, origin, &variables).map_err(|cause| Error::cannot_run(&app.command[0], &cause))?;
         if settings.redirect {
             redirect::arrange(
                 &under_valgrind(app, working).unwrap_or_else(|| path.clone()),
@@ -52,6 +57,7 @@ impl Program {
         }
 
         Ok(Self {
+            number: app.number,
             ranks: app.ranks,
             path: c_string(path),
             arguments: app.command.iter().map(c_string).collect(),
@@ -83,8 +89,8 @@ fn under_valgrind(app: &App, working: &Path) -> Option<PathBuf> {
     Some(working.join(arguments.iter().find(|argument| !argument.as_bytes().starts_with(b"-"))?))
 }
 
-/// Looks where a shell would, then in the ranks' working directory, then in the launcher's.
-fn find(app: &App, working: &Path, variables: &Environment) -> io::Result<PathBuf> {
+/// Looks where a shell would, then in the ranks' working directory, then in that of whoever asked for them.
+fn find(app: &App, working: &Path, origin: &Path, variables: &Environment) -> io::Result<PathBuf> {
     let name = &app.command[0];
     let mut folders = Vec::new();
     if !name.as_bytes().contains(&b'/') {
@@ -92,7 +98,7 @@ fn find(app: &App, working: &Path, variables: &Environment) -> io::Result<PathBu
         let lists = app.search_path.as_deref().into_iter().chain([system]);
         folders.extend(lists.flat_map(env::split_paths).map(|folder| working.join(folder)));
     }
-    folders.extend([working.into(), ".".into()]);
+    folders.extend([working.into(), origin.into()]);
 
     let mut problem = io::Error::new(io::ErrorKind::NotFound, "there is no such program");
     for candidate in folders.into_iter().map(|folder| folder.join(name)) {

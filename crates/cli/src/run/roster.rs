@@ -27,8 +27,10 @@ pub struct Roster {
     newcomers: Vec<Channel>,
     seats: Vec<Seat>,
     rounds: Vec<Round>,
-    universe_size: u32,
-    cores: u32,
+    /// What its rounds and programs have in common.
+    facts: Facts,
+    /// Requests that ranks have made, each on a channel of its own.
+    errands: Vec<Channel>,
     /// The last round, counted from 1, in which some rank waits for all the others.
     rounds_needed: usize,
     /// The rank that has ended after joining the fewest rounds, and that number.
@@ -58,24 +60,29 @@ struct Round {
 }
 
 impl Roster {
-    pub fn new(listener: Listener, programs: &[Program], universe_size: Option<u32>) -> Self {
-        let seats = programs
-            .iter()
-            .zip(0..)
-            .flat_map(|(program, app_number)| (0..program.ranks).map(move |_| Seat { app_number, ..Seat::default() }));
-        let seats: Vec<_> = seats.collect();
-        let cores = host::cores();
+    pub fn new(listener: Listener, programs: &[Program], facts: Facts) -> Self {
+        let seat = |program: &Program| Seat { app_number: program.number, ..Seat::default() };
         Self {
             listener: Some(listener),
             newcomers: Vec::new(),
-            universe_size: universe_size.unwrap_or(cores.max(seats.len() as u32)),
-            seats,
+            seats: programs.iter().flat_map(|program| (0..program.ranks).map(|_| seat(program))).collect(),
             rounds: Vec::new(),
-            cores,
-            rounds_needed: 0,
+            // The parents of a job wait for all of its first round.
+            rounds_needed: facts.parent_port.is_some().into(),
+            facts,
+            errands: Vec::new(),
             earliest_leaver: None,
             vanished: None,
         }
+    }
+
+    /// Whether every rank has called MPI_Init.
+    pub fn is_complete(&self) -> bool {
+        self.seats.iter().all(|seat| seat.rounds_joined > 0)
+    }
+
+    pub fn take_errands(&mut self) -> Vec<Channel> {
+        std::mem::take(&mut self.errands)
     }
 
     /// What to watch for [`Self::admit`].
@@ -102,6 +109,10 @@ impl Roster {
     pub fn has_finalized(&self, rank: u32) -> bool {
         let seat = &self.seats[rank as usize];
         seat.rounds_joined > 0 && !seat.in_mpi
+    }
+
+    pub fn have_all_finalized(&self) -> bool {
+        (0..self.seats.len() as u32).all(|rank| self.has_finalized(rank))
     }
 
     /// Accepts connections, and answers those that have said hello.
@@ -162,14 +173,8 @@ impl Roster {
             self.rounds.push(Round::new().context("cannot make shared memory").map_err(Failure::Launcher)?);
         }
         let round = &mut self.rounds[seat.rounds_joined];
-        let facts = Facts {
-            id: round.id,
-            size: size as u32,
-            app_number: seat.app_number,
-            universe_size: self.universe_size,
-            host_ranks: 0..size as u32,
-            host_cores: self.cores,
-        };
+        let parent_port = self.facts.parent_port.clone().filter(|_| seat.rounds_joined == 0);
+        let facts = Facts { id: round.id, app_number: seat.app_number, parent_port, ..self.facts.clone() };
         seat.member = channel.peer();
         if let Some(pid) = seat.member {
             seat.is_child = processes.is_child(pid);
@@ -201,6 +206,8 @@ impl Roster {
                     return self.check_attendance().and(self.hear(rank));
                 }
                 Ok((Message::Abort { code }, _)) => return Err(Failure::Rank(rank, Fault::Aborted(code))),
+                Ok((Message::Abandoned { by }, _)) => return Err(Failure::Rank(rank, Fault::Abandoned(by))),
+                Ok((Message::Errand, Some(file))) => self.errands.extend(Channel::to_same_user(file)),
                 Ok((other, _)) => {
                     let message = format!("rank {rank} sent the launcher {other:?}, which it does not expect");
                     return Err(Failure::Launcher(Error::new(1, message)));

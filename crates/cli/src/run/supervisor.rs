@@ -1,70 +1,69 @@
-//! The life of a job: start the ranks, wait for events, and end it cleanly however it goes.
+//! The launcher's event loop: starts jobs, waits for events, and leaves nothing behind however they go.
 
+use std::collections::BTreeMap;
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use rankwire_bootstrap::control::Listener;
+use rankwire_bootstrap::control::{Channel, Facts};
 use rankwire_bootstrap::host;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
-use rustix::process::{Pid, Signal};
+use rustix::process::{Pid, Rlimit, Signal};
 
-use super::failure::{Failure, Fault};
+use super::failure::Failure;
 use super::input::Keyboard;
+use super::job::{Job, KILL_DELAY, LINGER, after};
 use super::options::Options;
 use super::os::signals::Signals;
 use super::output::Output;
 use super::placement;
-use super::processes::{Input, Processes, Streams};
+use super::processes::{self, Input, Streams};
 use super::program::Program;
-use super::roster::Roster;
-use crate::error::{Context, Result};
+use super::spawn::{Order, Parents, Patron};
+use crate::error::{Context, Error, Result};
 use crate::installation::Installation;
 
-/// How long ranks have between `SIGTERM` and `SIGKILL` after another has failed.
-const KILL_DELAY: Duration = Duration::from_millis(250);
-/// How long output may still come after the last rank has ended, from a `tee` that a script started, say.
-const LINGER: Duration = Duration::from_secs(1);
+/// The number of the job that the command line describes. Spawned jobs count on from it.
+const FIRST: u32 = 1;
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let socket = format!("rankwire-{:016x}", host::random_id().context("cannot name the job")?);
-    let installation = Installation::locate()?;
-    let programs = options.apps.iter().map(|app| Program::prepare(app, options, &socket, &installation));
-    let programs = programs.collect::<Result<Vec<_>>>()?;
+    let cores = host::cores();
+    let facts = Facts {
+        universe_size: options.universe_size.unwrap_or(cores.max(options.size())),
+        host_cores: cores,
+        lineage: host::random_id().context("cannot name the job")?,
+        ..Facts::default()
+    };
+    let mut supervisor = Supervisor::new(options)?;
+    supervisor.start(FIRST, options, facts, None)?;
+    supervisor.see_through()
+}
 
-    let mut job = Supervisor::new(options, &programs, &socket)?;
-    if let Err(error) = job.start_ranks(options, &programs) {
-        job.fail(Failure::Launcher(error));
-    }
-    while job.processes.any_running() {
-        job.step(None)?;
-    }
-    job.finish()
+pub fn assist() -> Result<ExitCode> {
+    let patron = Patron::on_standard_input()?;
+    Supervisor { patron: Some(patron), ..Supervisor::new(&Options::default())? }.see_through()
 }
 
 struct Supervisor {
     signals: Signals,
-    processes: Processes,
-    roster: Roster,
+    jobs: BTreeMap<u32, Job>,
+    latest_job: u32,
+    /// Stands in for the first job, until it finalizes or ends.
+    patron: Option<Patron>,
     output: Output,
     keyboard: Option<Keyboard>,
-    grace_period: Duration,
     time_limit: Option<(Instant, Duration)>,
+    /// The limit that the launcher started with, if it has raised its own.
+    open_files: Option<Rlimit>,
+    /// What is to be reported last: the failure of the first job, or of the launcher as a whole.
     failure: Option<Failure>,
-    stage: Stage,
+    /// The status of the first spawned job whose failure was reported.
+    spawned_status: Option<u8>,
+    /// The first job to end because another had. It is reported only if that other is not.
+    consequence: Option<Error>,
     /// Somebody wants the launcher gone, so it does not wait for a reader of its output.
     hurried: bool,
-}
-
-/// How far the ending of the job has got. Each stage holds the time at which the next begins.
-#[derive(Clone, Copy)]
-enum Stage {
-    Running,
-    /// A rank has failed after MPI_Finalize. The others do not depend on it, and may be writing their results.
-    Finishing(Option<Instant>),
-    Signalled(Option<Instant>),
-    Killed,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,31 +71,50 @@ enum Event {
     Readable(usize),
     Writable,
     Keyboard,
-    Newcomer,
-    Message(u32),
+    Newcomer { job: u32 },
+    Message { job: u32, rank: u32 },
+    Patron,
     Signal,
 }
 
 impl Supervisor {
-    fn new(options: &Options, programs: &[Program], socket: &str) -> Result<Self> {
-        let signals = Signals::watch().context("cannot watch for signals")?;
-        let processes = Processes::new(options.size())?;
-        let listener = Listener::bind(socket).context("cannot listen for the ranks")?;
+    fn new(options: &Options) -> Result<Self> {
         Ok(Self {
-            signals,
-            processes,
-            roster: Roster::new(listener, programs, options.universe_size),
+            signals: Signals::watch().context("cannot watch for signals")?,
+            jobs: BTreeMap::new(),
+            latest_job: FIRST,
+            patron: None,
             output: Output::new(options.label, options.size()).context("cannot use the standard streams")?,
             keyboard: None,
-            grace_period: programs[0].settings.grace_period,
             time_limit: options.timeout.and_then(|limit| Some((after(limit)?, limit))),
+            open_files: None,
             failure: None,
-            stage: Stage::Running,
+            spawned_status: None,
+            consequence: None,
             hurried: false,
         })
     }
 
-    fn start_ranks(&mut self, options: &Options, programs: &[Program]) -> Result<()> {
+    /// An error means that no process was started.
+    fn start(&mut self, number: u32, options: &Options, facts: Facts, parents: Option<Parents>) -> Result<()> {
+        let socket = format!("rankwire-{:016x}", host::random_id().context("cannot name the job")?);
+        let installation = Installation::locate()?;
+        let programs = options.apps.iter().map(|app| Program::prepare(app, options, &socket, &installation));
+        let programs = programs.collect::<Result<Vec<_>>>()?;
+
+        let ranks = self.running().saturating_add(options.size());
+        self.open_files = self.open_files.or(processes::make_room_for_files(ranks, self.jobs.len() + 1)?);
+        let facts = Facts { size: options.size(), host_ranks: 0..options.size(), ..facts };
+        let mut job = Job::new(&socket, &programs, facts, self.open_files, parents)?;
+        if let Err(error) = self.start_ranks(number, &mut job, options, &programs) {
+            job.fail(Failure::Launcher(error));
+        }
+        self.jobs.insert(number, job);
+        self.conclude(Instant::now());
+        Ok(())
+    }
+
+    fn start_ranks(&mut self, number: u32, job: &mut Job, options: &Options, programs: &[Program]) -> Result<()> {
         let places = placement::place(options.binding, options.size());
         let each_rank = programs.iter().flat_map(|program| (0..program.ranks).map(move |_| program));
         for (rank, program) in (0..).zip(each_rank) {
@@ -107,31 +125,56 @@ impl Supervisor {
                     None => format!("rank {rank} is not bound"),
                 });
             }
-            let streams = self.streams_of(rank).context(format_args!("cannot start rank {rank}"))?;
-            self.processes.start(rank, program, &streams, cpus, &self.signals)?;
+            let streams = self.streams_of(number, rank).context(format_args!("cannot start rank {rank}"))?;
+            job.processes.start(rank, program, &streams, cpus, &self.signals)?;
         }
         Ok(())
     }
 
-    fn streams_of(&mut self, rank: u32) -> std::io::Result<Streams> {
-        let input = match rank {
-            0 if rustix::termios::isatty(rustix::stdio::stdin()) => {
+    /// Carries out the order that is waiting in `errand`. What goes wrong is for its sender to deal with.
+    fn spawn(&mut self, errand: Channel) {
+        self.latest_job += 1;
+        let (number, free_cores) = (self.latest_job, host::cores().saturating_sub(self.running()));
+        let Some(Order { options, facts, parents }) = Order::read(errand, number) else { return };
+        let started = options.and_then(|options| {
+            self.start(number, &options, Facts { host_cores: free_cores, ..facts }, Some(parents.clone()))
+        });
+        if let Err(error) = started {
+            parents.refuse(&error);
+        }
+    }
+
+    fn running(&self) -> u32 {
+        self.jobs.values().map(|job| job.processes.running()).sum()
+    }
+
+    fn streams_of(&mut self, job: u32, rank: u32) -> std::io::Result<Streams> {
+        let input = match (job, rank) {
+            (FIRST, 0) if rustix::termios::isatty(rustix::stdio::stdin()) => {
                 let (keyboard, rank_end) = Keyboard::new()?;
                 self.keyboard = Some(keyboard);
                 Input::From(rank_end)
             }
-            0 => Input::Shared,
+            (FIRST, 0) => Input::Shared,
             _ => Input::Nothing,
         };
-        let (output, errors) = self.output.connect(rank)?;
+        let (output, errors) = self.output.connect(job, rank)?;
         Ok(Streams { input, output, errors })
+    }
+
+    fn see_through(mut self) -> Result<ExitCode> {
+        while self.running() > 0 || self.patron.is_some() {
+            self.step(None)?;
+        }
+        self.finish()
     }
 
     /// After the last rank: gathers the remaining output, removes what the ranks left running, and reports.
     fn finish(mut self) -> Result<ExitCode> {
         self.keyboard = None;
         let until = Instant::now() + LINGER;
-        while self.failure.is_none() && self.output.any_open() && Instant::now() < until {
+        let is_well = |this: &Self| this.failure.is_none() && this.consequence.is_none();
+        while is_well(&self) && self.output.any_open() && Instant::now() < until {
             self.step(Some(until))?;
         }
         self.kill();
@@ -140,7 +183,10 @@ impl Supervisor {
         if self.failure.is_none() {
             self.drain_output()?;
         }
-        let Some(error) = self.failure.as_ref().map(Failure::to_error) else { return Ok(ExitCode::SUCCESS) };
+        let consequence = self.consequence.take().filter(|_| self.spawned_status.is_none());
+        let Some(error) = self.failure.as_ref().map(|failure| failure.to_error(None)).or(consequence) else {
+            return Ok(self.spawned_status.unwrap_or(0).into());
+        };
         self.output.say(&error);
         self.drain_output()?;
         if let Some(Failure::Interrupted(Signal::INT)) = self.failure {
@@ -162,25 +208,18 @@ impl Supervisor {
     /// Sleeps until something happens or is due, and deals with it.
     fn step(&mut self, until: Option<Instant>) -> Result<()> {
         for event in self.wait(until).context("cannot wait for the ranks")? {
-            let outcome = match event {
-                Event::Readable(source) => {
-                    self.output.read(source);
-                    Ok(())
-                }
-                Event::Writable => Ok(()),
-                Event::Keyboard => {
-                    self.keyboard = self.keyboard.take().and_then(Keyboard::advance);
-                    Ok(())
-                }
-                Event::Newcomer => self.roster.admit(&mut self.processes),
-                Event::Message(rank) => self.roster.hear(rank),
-                Event::Signal => {
-                    self.take_signals();
-                    Ok(())
-                }
-            };
-            outcome.unwrap_or_else(|failure| self.fail(failure));
+            match event {
+                Event::Readable(source) => _ = self.output.read(source),
+                Event::Writable => {}
+                Event::Keyboard => self.keyboard = self.keyboard.take().and_then(Keyboard::advance),
+                Event::Newcomer { job } => self.jobs.get_mut(&job).map_or((), Job::admit),
+                Event::Message { job, rank } => self.jobs.get_mut(&job).map_or((), |job| job.hear(rank)),
+                Event::Patron => self.hear_patron(),
+                Event::Signal => self.take_signals(),
+            }
         }
+        let errands: Vec<_> = self.jobs.values_mut().flat_map(Job::take_errands).collect();
+        errands.into_iter().for_each(|errand| self.spawn(errand));
         self.do_what_is_due(Instant::now());
         self.write_output();
         Ok(())
@@ -194,13 +233,16 @@ impl Supervisor {
             fds.push(PollFd::from_borrowed_fd(fd, flags));
         };
         watch(Event::Signal, self.signals.as_fd(), PollFlags::IN);
-        self.roster.entrances().for_each(|fd| watch(Event::Newcomer, fd, PollFlags::IN));
-        self.roster.channels().for_each(|(rank, fd)| watch(Event::Message(rank), fd, PollFlags::IN));
+        for (&job, Job { roster, .. }) in &self.jobs {
+            roster.entrances().for_each(|fd| watch(Event::Newcomer { job }, fd, PollFlags::IN));
+            roster.channels().for_each(|(rank, fd)| watch(Event::Message { job, rank }, fd, PollFlags::IN));
+        }
+        self.patron.iter().for_each(|patron| watch(Event::Patron, patron.as_fd(), PollFlags::IN));
         self.output.readable().for_each(|(source, fd)| watch(Event::Readable(source), fd, PollFlags::IN));
         self.output.backlogged().for_each(|fd| watch(Event::Writable, fd, PollFlags::OUT));
         self.keyboard.iter().filter_map(Keyboard::interest).for_each(|(fd, flags)| watch(Event::Keyboard, fd, flags));
 
-        let deadline = self.deadlines().into_iter().chain([until]).flatten().min();
+        let deadline = self.deadlines().chain([until]).flatten().min();
         let timeout = deadline.and_then(|at| Timespec::try_from(at.saturating_duration_since(Instant::now())).ok());
         retry_on_intr(|| poll(&mut fds, timeout.as_ref()))?;
 
@@ -210,30 +252,57 @@ impl Supervisor {
         Ok(events)
     }
 
-    fn deadlines(&self) -> [Option<Instant>; 5] {
-        let next_stage = match self.stage {
-            Stage::Finishing(at) | Stage::Signalled(at) => at,
-            Stage::Running | Stage::Killed => None,
-        };
+    fn deadlines(&self) -> impl Iterator<Item = Option<Instant>> {
         let keyboard = self.keyboard.as_ref().and_then(Keyboard::deadline);
-        [next_stage, self.time_limit.map(|(at, _)| at), self.roster.deadline(), self.output.deadline(), keyboard]
+        self.jobs.values().map(Job::deadline).chain([
+            self.time_limit.map(|(at, _)| at),
+            self.output.deadline(),
+            keyboard,
+        ])
     }
 
     fn do_what_is_due(&mut self, now: Instant) {
-        match self.stage {
-            Stage::Finishing(Some(at)) if at <= now => self.stop_ranks(Signal::TERM, KILL_DELAY),
-            Stage::Signalled(Some(at)) if at <= now => self.kill(),
-            _ => {}
-        }
+        self.jobs.values_mut().for_each(|job| job.do_what_is_due(now));
         if let Some((_, limit)) = self.time_limit.take_if(|(at, _)| *at <= now) {
             self.hurried = true;
             self.fail(Failure::TimeLimit(limit));
         }
-        self.roster.check_wrappers(now).unwrap_or_else(|failure| self.fail(failure));
+        self.conclude(now);
         self.output.show_prompts(now);
         if let Some(keyboard) = &mut self.keyboard {
             keyboard.resume_if_due(now);
         }
+    }
+
+    /// Reports on the jobs whose last rank has just ended. If the first has failed, all others follow it.
+    fn conclude(&mut self, now: Instant) {
+        self.jobs.retain(|_, job| !job.has_lingered(now));
+        let mut first_has_failed = false;
+        for (&number, job) in &mut self.jobs {
+            let Some(failure) = job.conclude(now) else { continue };
+            first_has_failed |= number == FIRST;
+            let error = failure.to_error(job.name());
+            if failure.is_consequence() {
+                self.consequence.get_or_insert(error);
+            } else if number == FIRST || failure.is_of_all_jobs() {
+                self.failure.get_or_insert(failure);
+            } else if self.failure.is_none() {
+                self.output.say(&error);
+                self.spawned_status.get_or_insert(error.status());
+            }
+        }
+        if first_has_failed {
+            self.jobs.values_mut().for_each(Job::dismiss);
+        }
+    }
+
+    fn hear_patron(&mut self) {
+        match self.patron.as_ref().map(Patron::hear) {
+            Some(Ok(Some(errand))) => return self.spawn(errand),
+            Some(Err(_)) => self.jobs.values_mut().for_each(Job::dismiss),
+            Some(Ok(None)) | None => {}
+        }
+        self.patron = None;
     }
 
     fn write_output(&mut self) {
@@ -244,12 +313,12 @@ impl Supervisor {
         while let Some((signal, sender)) = self.signals.take() {
             match signal {
                 Signal::CHILD => self.reap(sender),
-                Signal::USR1 | Signal::USR2 | Signal::CONT => self.processes.signal(signal),
+                Signal::USR1 | Signal::USR2 | Signal::CONT => self.pass_on(signal),
                 Signal::TSTP => {
-                    self.processes.signal(signal);
+                    self.pass_on(signal);
                     self.signals.suffer(signal);
                     // The kernel does not stop a launcher that has no shell to continue it.
-                    self.processes.signal(Signal::CONT);
+                    self.pass_on(Signal::CONT);
                 }
                 _ if self.hurried => self.kill(),
                 _ => {
@@ -260,51 +329,28 @@ impl Supervisor {
         }
     }
 
+    fn pass_on(&self, signal: Signal) {
+        self.jobs.values().for_each(|job| job.processes.signal(signal));
+    }
+
+    /// A group's leader is no rank, and a shell that ran `exec mpiexec` may have left children too.
     fn reap(&mut self, mut first: Option<Pid>) {
-        while let Some((rank, status)) = self.processes.reap(first.take()) {
-            self.roster.depart(rank, status).unwrap_or_else(|failure| self.fail(failure));
+        while let Some((pid, status)) = processes::reap(first.take()) {
+            self.jobs.values_mut().for_each(|job| job.depart(pid, status));
         }
     }
 
-    /// Starts to end the job. Only the first failure is reported, since the rest mostly follow from it.
+    /// Starts to end every job.
     fn fail(&mut self, failure: Failure) {
-        let stage = self.stage;
-        match (stage, &failure) {
-            (Stage::Signalled(_) | Stage::Killed, _) => {}
-            (_, Failure::Rank(rank, Fault::Exited(_) | Fault::Killed(_))) if self.roster.has_finalized(*rank) => {
-                if matches!(stage, Stage::Running) {
-                    self.stage = Stage::Finishing(after(self.grace_period));
-                }
-            }
-            (_, Failure::Interrupted(signal)) => self.stop_ranks(*signal, self.grace_period),
-            (_, Failure::TimeLimit(_)) => self.stop_ranks(Signal::TERM, self.grace_period),
-            (_, Failure::Rank(..) | Failure::Launcher(_)) => self.stop_ranks(Signal::TERM, KILL_DELAY),
+        self.jobs.values_mut().for_each(|job| job.fail(failure.clone()));
+        self.patron = None;
+        // A first job that is still running has this failure now, or an earlier one, and will hand it over.
+        if self.jobs.get(&FIRST).is_none_or(Job::is_concluded) {
+            self.failure.get_or_insert(failure);
         }
-        let is_first = match (&self.failure, &failure) {
-            (None, _) => true,
-            // A rank can notice that a peer is dying, and abort, before the kernel has told us.
-            (Some(Failure::Rank(_, Fault::Aborted(_))), Failure::Rank(_, Fault::Killed(signal))) => {
-                *signal != libc::SIGTERM && !matches!(stage, Stage::Killed)
-            }
-            (Some(_), _) => false,
-        };
-        if is_first {
-            self.failure = Some(failure);
-        }
-    }
-
-    fn stop_ranks(&mut self, signal: Signal, patience: Duration) {
-        self.processes.signal(signal);
-        self.stage = Stage::Signalled(after(patience));
     }
 
     fn kill(&mut self) {
-        self.processes.kill_all();
-        self.stage = Stage::Killed;
+        self.jobs.values_mut().for_each(Job::kill);
     }
-}
-
-/// `None` stands for a time too far off to count.
-fn after(delay: Duration) -> Option<Instant> {
-    Instant::now().checked_add(delay)
 }

@@ -54,7 +54,7 @@ impl Comm {
             Some(remote) => (remote, Some(group)),
             None => (group, None),
         };
-        Arc::new(Self {
+        let comm = Arc::new(Self {
             engine: engine.clone(),
             lane: engine.lanes[context.lane()].clone(),
             context,
@@ -66,7 +66,9 @@ impl Comm {
             session_buffer: OnceLock::new(),
             partitioned: partitioned::Pairings::default(),
             collectives: collective::State::default(),
-        })
+        });
+        engine.bind(&comm);
+        comm
     }
 
     /// The engine that it runs on.

@@ -19,6 +19,7 @@ mod wire;
 use std::collections::VecDeque;
 
 use rankwire_transport::shm::Host;
+use rankwire_transport::socket::Socket;
 
 pub use self::active::Listener;
 use self::active::{Gathered, Listeners};
@@ -97,6 +98,10 @@ impl Lane {
             host,
         };
         Self { transports, core, tasks: Tasks::default(), listeners: Some(Box::default()) }
+    }
+
+    pub fn add_socket(&mut self, socket: Socket) {
+        self.transports.add_socket(socket);
     }
 
     /// Takes in what has arrived and sends what is queued. Says whether anything moved.

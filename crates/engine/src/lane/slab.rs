@@ -8,7 +8,7 @@ use crate::matching::{Key, Receive};
 use crate::memory::Snapshot;
 use crate::request::{Generalized, Starter};
 use crate::send_buffer::Charge;
-use crate::{Request, Result, Status, fail};
+use crate::{ContextId, Request, Result, Status, fail};
 
 /// Where a request is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -217,6 +217,12 @@ impl Slab {
     pub fn any_detached_send(&self) -> bool {
         let unmatched = |slot: &&Slot| matches!(slot.phase, Phase::Queued | Phase::Offered);
         self.slots.iter().filter(unmatched).any(|slot| slot.flags & flag::DETACHED != 0)
+    }
+
+    /// Whether a send or receive of that communicator has yet to complete.
+    pub fn any_transfer_in(&self, context: ContextId) -> bool {
+        let is_open = |slot: &&Slot| !matches!(slot.phase, Phase::Free | Phase::Elsewhere | Phase::Complete);
+        self.slots.iter().filter(is_open).any(|slot| ContextId::of(slot.key.context) == context)
     }
 
     pub fn any_moving(&self) -> bool {

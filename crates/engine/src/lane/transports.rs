@@ -7,6 +7,7 @@ use rankwire_datatype::Buffer;
 use rankwire_transport::shm::{Host, Shm};
 #[cfg(any(test, feature = "sim"))]
 use rankwire_transport::sim::Sim;
+use rankwire_transport::socket::{Socket, Unix};
 use rankwire_transport::{Capabilities, Description, DeviceKind, Header, Link, Loopback, Sent, Sink, Transport};
 
 use crate::memory::pack_with;
@@ -14,13 +15,19 @@ use crate::{PeerId, Result, fail};
 
 /// Every transport that this machine offers.
 pub fn describe() -> Vec<Description> {
-    vec![Loopback::describe(), Shm::describe()]
+    vec![Loopback::describe(), Shm::describe(), Unix::describe()]
+}
+
+/// Whether the settings let the transport of that name be used.
+pub fn is_allowed(settings: &Settings, name: &str) -> bool {
+    settings.transports.is_empty() || settings.transports.iter().any(|own| own == name)
 }
 
 #[derive(Clone, Copy)]
 enum Kind {
     Shm,
     Own,
+    Socket,
     #[cfg(any(test, feature = "sim"))]
     Sim,
 }
@@ -44,6 +51,8 @@ pub struct Connection {
 pub struct Transports {
     own: Loopback,
     shm: Option<Shm>,
+    /// Added when a peer first needs it.
+    socket: Option<Box<Socket>>,
     #[cfg(any(test, feature = "sim"))]
     sim: Option<Sim>,
 }
@@ -54,6 +63,7 @@ macro_rules! dispatch {
         match ($kind, &mut *$self) {
             (Kind::Shm, Self { shm: Some($transport), .. }) => $body,
             (Kind::Own, Self { own: $transport, .. }) => $body,
+            (Kind::Socket, Self { socket: Some($transport), .. }) => $body,
             #[cfg(any(test, feature = "sim"))]
             (Kind::Sim, Self { sim: Some($transport), .. }) => $body,
             _ => unreachable!("only a transport that is open is chosen"),
@@ -64,15 +74,15 @@ macro_rules! dispatch {
 impl Transports {
     /// Opens those that the settings allow. `self` is always among them. The host's first rank is `first`.
     pub fn open(settings: &Settings, host: &Host, first: PeerId, lane: usize) -> Result<Self> {
-        const NAMES: [&str; 2] = ["self", "shm"];
+        const NAMES: [&str; 3] = ["self", "shm", "unix"];
         if let Some(name) = settings.transports.iter().find(|name| !NAMES.contains(&name.as_str())) {
             fail!(Other, "RANKWIRE_TRANSPORTS names \"{name}\", but the transports are {}", NAMES.join(", "));
         }
-        let allowed = |name| settings.transports.is_empty() || settings.transports.iter().any(|own| own == name);
         Ok(Self {
             own: Loopback::new(first.0 + host.rank(), host.clone()),
-            shm: (allowed("shm") && host.ranks() > 1)
+            shm: (is_allowed(settings, "shm") && host.ranks() > 1)
                 .then(|| Shm::new(host.clone(), lane, first.0, settings.single_copy)),
+            socket: None,
             #[cfg(any(test, feature = "sim"))]
             sim: None,
         })
@@ -80,7 +90,11 @@ impl Transports {
 
     #[cfg(any(test, feature = "sim"))]
     pub fn simulated(sim: Sim, host: &Host) -> Self {
-        Self { own: Loopback::new(host.rank(), host.clone()), shm: None, sim: Some(sim) }
+        Self { own: Loopback::new(host.rank(), host.clone()), shm: None, socket: None, sim: Some(sim) }
+    }
+
+    pub fn add_socket(&mut self, socket: Socket) {
+        self.socket = Some(Box::new(socket));
     }
 
     /// Whether any of them leads to the peer.
@@ -107,6 +121,7 @@ impl Transports {
         let offers = [
             offer(Kind::Own, Some(&self.own), peer),
             offer(Kind::Shm, self.shm.as_ref(), peer),
+            offer(Kind::Socket, self.socket.as_deref(), peer),
             #[cfg(any(test, feature = "sim"))]
             offer(Kind::Sim, self.sim.as_ref(), peer),
         ];
@@ -136,6 +151,7 @@ impl Transports {
                 #[inline(always)]
                 |shm| shm.poll(sink),
             );
+        let any = any | self.socket.as_mut().is_some_and(|socket| socket.poll(sink));
         #[cfg(any(test, feature = "sim"))]
         let any = any | self.sim.as_mut().is_some_and(|sim| sim.poll(sink));
         any

@@ -1,6 +1,6 @@
 //! The command line, in the spellings of both MPICH and Open MPI.
 
-mod hosts;
+pub mod hosts;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +15,7 @@ use super::placement::{Binding, Unit};
 use crate::error::{Result, usage};
 
 /// Linux cannot have more processes than this.
-const MAX_RANKS: u32 = 1 << 22;
+pub const MAX_RANKS: u32 = 1 << 22;
 
 pub enum Request {
     Help,
@@ -33,11 +33,14 @@ pub struct Options {
     pub label: Label,
     pub timeout: Option<Duration>,
     pub universe_size: Option<u32>,
+    /// What stands in for the launcher's own working directory and environment, in a job that is spawned.
+    pub origin: Option<(PathBuf, Vec<(OsString, OsString)>)>,
 }
 
 /// One part of `a : b`.
 #[derive(Debug, Default)]
 pub struct App {
+    pub number: u32,
     pub ranks: u32,
     /// The program and its arguments; never empty.
     pub command: Vec<OsString>,
@@ -159,6 +162,7 @@ impl Parser {
 
     fn finish_app(&mut self, program: &OsString, arguments: &[OsString]) {
         let mut app = mem::take(&mut self.app);
+        app.number = self.options.apps.len() as u32;
         app.command = [slice::from_ref(program), arguments].concat();
         if app.ranks == 0 {
             app.ranks = self.per_host.or(self.slots).unwrap_or(1);

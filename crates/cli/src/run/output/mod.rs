@@ -62,8 +62,8 @@ impl Output {
         Ok(Self { sinks, sources: Vec::new(), label, single_rank: ranks == 1 })
     }
 
-    /// Makes a rank's standard output and standard error, and gives the ends that it writes to.
-    pub fn connect(&mut self, rank: u32) -> io::Result<(OwnedFd, OwnedFd)> {
+    /// Makes a rank's standard output and standard error, and gives the ends that it writes to. Jobs count from 1.
+    pub fn connect(&mut self, job: u32, rank: u32) -> io::Result<(OwnedFd, OwnedFd)> {
         // A C library holds output back unless it sees a terminal, so the ranks see one when the user does.
         let terminal = self.sinks[0].is_terminal.then(|| open_terminal().ok()).flatten();
         let output = terminal.map_or_else(|| pipe_with(PipeFlags::CLOEXEC), Ok)?;
@@ -72,11 +72,18 @@ impl Output {
             ioctl_fionbio(&fd, true)?;
             let label = match self.label {
                 Label::None => String::new(),
-                Label::Rank => format!("[{rank}] "),
-                Label::RankAndStream => format!("[1,{rank}]<{stream}>: "),
+                Label::Rank if job == 1 => format!("[{rank}] "),
+                Label::Rank => format!("[{job},{rank}] "),
+                Label::RankAndStream => format!("[{job},{rank}]<{stream}>: "),
             };
-            self.sources.push(Source { fd: Some(fd), sink, label, unfinished: Vec::new(), show_at: None });
+            let source = Source { fd: Some(fd), sink, label, unfinished: Vec::new(), show_at: None };
+            // Spawned jobs come and go, so they take the places of sources that have ended.
+            match (job > 1).then(|| self.sources.iter_mut().find(|source| source.fd.is_none())).flatten() {
+                Some(ended) => *ended = source,
+                None => self.sources.push(source),
+            }
         }
+        self.single_rank &= job == 1;
         Ok((output.1, errors.1))
     }
 

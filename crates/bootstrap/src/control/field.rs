@@ -1,0 +1,99 @@
+//! The values that messages are made of. Numbers are little-endian, and text and lists follow their length.
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+pub(super) trait Field: Sized {
+    fn put(&self, out: &mut Vec<u8>);
+    fn take(input: &mut &[u8]) -> Option<Self>;
+}
+
+macro_rules! integer_fields {
+    ($($type:ty),+) => {$(
+        impl Field for $type {
+            fn put(&self, out: &mut Vec<u8>) {
+                out.extend(self.to_le_bytes());
+            }
+
+            fn take(input: &mut &[u8]) -> Option<Self> {
+                Some(Self::from_le_bytes(input.split_off(..size_of::<Self>())?.try_into().ok()?))
+            }
+        }
+    )+};
+}
+
+integer_fields!(u8, i32, u32, u64);
+
+impl Field for bool {
+    fn put(&self, out: &mut Vec<u8>) {
+        u8::from(*self).put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        u8::take(input)?.try_into().ok()
+    }
+}
+
+impl<T: Field> Field for Vec<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        (self.len() as u64).put(out);
+        self.iter().for_each(|item| item.put(out));
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        (0..u64::take(input)?).map(|_| T::take(input)).collect()
+    }
+}
+
+impl Field for OsString {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.as_bytes().to_vec().put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Vec::take(input).map(Self::from_vec)
+    }
+}
+
+impl Field for String {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.as_bytes().to_vec().put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Self::from_utf8(Vec::take(input)?).ok()
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.is_some().put(out);
+        self.iter().for_each(|value| value.put(out));
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        if bool::take(input)? { T::take(input).map(Some) } else { Some(None) }
+    }
+}
+
+impl<A: Field, B: Field> Field for (A, B) {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.0.put(out);
+        self.1.put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Some((A::take(input)?, B::take(input)?))
+    }
+}
+
+impl Field for Range<u32> {
+    fn put(&self, out: &mut Vec<u8>) {
+        (self.start, self.end).put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Some(u32::take(input)?..u32::take(input)?)
+    }
+}

@@ -1,0 +1,115 @@
+//! Starting jobs. The root opens a port and hands its name to the launcher, and the new job connects there.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use rankwire_bootstrap::control::Program;
+
+use super::port::{self, Port};
+use super::soft;
+use crate::collective::Barrier;
+use crate::{Comm, Engine, Error, ErrorClass, Result, fail};
+
+/// One program of a job to spawn.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// The program, and then its arguments.
+    pub words: Vec<OsString>,
+    /// How many processes are wanted.
+    pub ranks: u32,
+    /// The keys and values of its info object. `docs/dynamic-processes.md` lists those that count.
+    pub hints: Vec<(String, String)>,
+}
+
+/// What came of a spawn.
+pub struct Spawned {
+    /// The intercommunicator to the new job.
+    pub comm: Result<Arc<Comm>>,
+    /// For each command: how many processes were wanted, and how many of them run.
+    pub counts: Vec<[u32; 2]>,
+}
+
+impl Comm {
+    /// `MPI_Comm_spawn_multiple`. Only the root is asked for the commands.
+    pub fn spawn_job(&self, root: u32, commands: impl FnOnce() -> Result<Vec<Command>>) -> Spawned {
+        if let Err(error) = self.is_root(root) {
+            return Spawned { comm: Err(error), counts: Vec::new() };
+        }
+        let mut counts = Vec::new();
+        let comm = self.meet(root, || {
+            let commands = commands()?;
+            counts = commands.iter().map(|command| [command.ranks, 0]).collect();
+            let programs = self.engine().plan(commands)?;
+            let ranks: Vec<_> = programs.iter().map(|program| program.ranks).collect();
+            let bridge = self.engine().launch(programs)?;
+            counts.iter_mut().zip(ranks).for_each(|([_, running], ranks)| *running = ranks);
+            Ok(bridge)
+        });
+        match self.share(root, counts) {
+            Ok(counts) => Spawned { comm, counts },
+            Err(error) => Spawned { comm: Err(error), counts: Vec::new() },
+        }
+    }
+
+    /// On the world of a job that was spawned: the intercommunicator to its parents, who wait for this call.
+    pub fn meet_parents(&self) -> Result<Option<Arc<Self>>> {
+        let Some(port) = self.engine().job().and_then(|job| job.parent_port()) else { return Ok(None) };
+        // Until all have come this far, a failure is an error of the parents' call, and does not end their job.
+        self.run(Barrier)?;
+        self.meet(0, || self.engine().await_invitation(&port::call(port)?, None)).map(Some)
+    }
+}
+
+impl Engine {
+    fn plan(&self, commands: Vec<Command>) -> Result<Vec<Program>> {
+        let mut room = self.job().map_or(0, |job| job.universe_size().saturating_sub(job.size()));
+        let program = |(number, command): (u32, Command)| {
+            command.into_program(number, room).inspect(|program| room = room.saturating_sub(program.ranks))
+        };
+        (0..).zip(commands).map(program).collect()
+    }
+
+    /// Gives the bridge to the new job's rank 0.
+    fn launch(self: &Arc<Self>, mut programs: Vec<Program>) -> Result<Arc<Comm>> {
+        programs.retain(|program| program.ranks > 0);
+        let Some(job) = self.job().filter(|_| !programs.is_empty()) else {
+            fail!(Spawn, "no process is asked for, but a job needs at least one");
+        };
+        // If there can be no way to the new job, it is better not started.
+        self.open_sockets()?;
+        let Port { name, listener } = Port::open()?;
+        let launcher = job.spawn(programs, name).map_err(|cause| Error::new(ErrorClass::Spawn, cause.to_string()))?;
+        self.invite(&listener, Some(&launcher))
+    }
+}
+
+impl Command {
+    fn into_program(self, app_number: u32, room: u32) -> Result<Program> {
+        let mut program = Program { ranks: self.ranks, app_number, command: self.words, ..Program::default() };
+        for (key, value) in self.hints {
+            match key.as_str() {
+                "wdir" => program.directory = Some(value.into()),
+                "path" => program.search_path = Some(value.into()),
+                "host" => program.hosts = Some(value),
+                "soft" => program.ranks = soft::choose(&value, self.ranks, room)?,
+                "env" => {
+                    program.variables =
+                        value.lines().filter(|line| !line.is_empty()).map(assignment).collect::<Result<_>>()?
+                }
+                "appnum" => match value.trim().parse::<i32>().map(u32::try_from) {
+                    Ok(Ok(number)) => program.app_number = number,
+                    _ => fail!(InfoValue, "appnum is \"{value}\", but it must be a whole number, 0 or more"),
+                },
+                _ => {}
+            }
+        }
+        Ok(program)
+    }
+}
+
+fn assignment(line: &str) -> Result<(OsString, OsString)> {
+    match line.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
+        _ => fail!(InfoValue, "env has the line \"{line}\", but each must be NAME=VALUE"),
+    }
+}
