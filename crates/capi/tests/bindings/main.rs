@@ -2,4 +2,5 @@
 
 mod headers;
 mod installation;
+mod processes;
 mod programs;

@@ -11,7 +11,7 @@ fn source(name: &str) -> PathBuf {
 }
 
 /// The C program `name`, built for the standard ABI, and for MPICH's if its header is there.
-fn builds(prefix: &Path, name: &str) -> Vec<PathBuf> {
+pub fn builds(prefix: &Path, name: &str) -> Vec<PathBuf> {
     let standard = ("standard", prefix.join("include"), "-lmpi_abi");
     let mpich = reference_headers().map(|headers| ("mpich", headers, "-lmpi"));
     let build = |(abi, headers, library): (&str, PathBuf, &str)| {
@@ -33,14 +33,14 @@ fn link<'a>(command: &'a mut Command, prefix: &Path) -> &'a mut Command {
     command.arg("-L").arg(prefix.join("lib")).arg(format!("-Wl,-rpath,{}/lib", prefix.display()))
 }
 
-fn mpiexec(prefix: &Path, ranks: u32, program: &Path) -> Command {
+pub fn mpiexec(prefix: &Path, ranks: u32, program: &Path) -> Command {
     let mut command = Command::new(prefix.join("bin/mpiexec"));
     command.env("MPIEXEC_TIMEOUT", "120").args(["-n", &ranks.to_string()]).arg(program);
     command
 }
 
 /// Runs a program that checks itself.
-fn passes(name: &str, ranks: u32) {
+pub fn passes(name: &str, ranks: u32) {
     let Some(prefix) = prefix() else { return };
     for program in builds(&prefix, name) {
         assert_eq!(must(&mut mpiexec(&prefix, ranks, &program)), "passed\n".repeat(ranks as usize));
