@@ -51,7 +51,7 @@ impl Simulation {
         Self { settings, ..self }
     }
 
-    /// Makes the network take any message whole and deliver it at once, for counting.
+    /// Makes the network take any message whole and deliver it in the next sweep over the ranks, for counting.
     pub fn ideal(self) -> Self {
         Self { ideal: true, ..self }
     }
@@ -79,6 +79,7 @@ impl Simulation {
             engines.iter().map(|engine| (engine, Some(Box::pin(program(engine.world()))))).collect();
         let (mut events, mut stalled) = (0, 0);
         while ranks.iter().any(|(_, program)| program.is_some()) {
+            network.tick();
             random.shuffle(&mut ranks);
             for (engine, program) in &mut ranks {
                 if self.ideal || random.u32(..4) != 0 {
@@ -109,8 +110,11 @@ impl Simulation {
         let engines: Vec<_> = (0..self.ranks).map(engine).collect();
         let all: Arc<[Weak<Engine>]> = engines.iter().map(Arc::downgrade).collect();
         for engine in &engines {
-            let all = all.clone();
-            let others = move || all.iter().filter_map(Weak::upgrade).for_each(|other| _ = other.progress());
+            let (all, network) = (all.clone(), network.clone());
+            let others = move || {
+                network.tick();
+                all.iter().filter_map(Weak::upgrade).for_each(|other| _ = other.progress());
+            };
             engine.simulated_others.get_or_init(|| Box::new(others));
         }
         engines

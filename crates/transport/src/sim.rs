@@ -29,6 +29,8 @@ struct Packet {
     header: Header,
     payload: Vec<u8>,
     rounds: u32,
+    /// Whether an ideal network may deliver it yet.
+    is_due: bool,
 }
 
 struct State {
@@ -55,7 +57,8 @@ impl Network {
         Self::new(hosts, random, max_payload, get, true)
     }
 
-    /// A network that takes any message whole and delivers it at once, for counting what an algorithm sends.
+    /// A network that takes any message whole and delivers it after the next [`tick`](Self::tick), for counting what
+    /// an algorithm sends.
     pub fn ideal(hosts: Vec<u32>) -> Arc<Self> {
         Self::new(hosts, fastrand::Rng::with_seed(0), usize::MAX, false, false)
     }
@@ -71,6 +74,14 @@ impl Network {
     /// The endpoint of one rank's lane.
     pub fn endpoint(self: &Arc<Self>, rank: Peer, lane: usize) -> Sim {
         Sim { network: self.clone(), rank, lane }
+    }
+
+    /// Lets an ideal network deliver what has been sent so far. Ranks then move in step, so that a message that would
+    /// have come early does not lengthen a chain.
+    pub fn tick(&self) {
+        if !self.hostile {
+            self.state().queues.iter_mut().flatten().for_each(|packet| packet.is_due = true);
+        }
     }
 
     /// What each rank has sent so far.
@@ -107,7 +118,7 @@ impl Sim {
             let from = queue[random.usize(..queue.len().min(32))].from;
             queue.iter().position(|packet| (packet.from, packet.lane) == (from, self.lane))
         } else {
-            queue.iter().position(|packet| packet.lane == self.lane)
+            Some(queue.iter().position(|packet| packet.is_due && packet.lane == self.lane)?)
         };
         let packet = queue.remove(index.or_else(|| queue.iter().position(|packet| packet.lane == self.lane))?)?;
         let rounds = &mut traffic[self.rank as usize].rounds;
@@ -143,7 +154,8 @@ impl Transport for Sim {
         own.bytes += len as u64;
         own.messages_across_hosts += u64::from(hosts[self.rank as usize] != hosts[to as usize]);
         *events += 1;
-        let packet = Packet { from: self.rank, lane: self.lane, header, payload, rounds: own.rounds + 1 };
+        let packet =
+            Packet { from: self.rank, lane: self.lane, header, payload, rounds: own.rounds + 1, is_due: false };
         queues[to as usize].push_back(packet);
         Sent::Done
     }
