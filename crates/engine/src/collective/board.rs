@@ -68,7 +68,7 @@ impl Board {
         let panel = seats.as_ref().and_then(|_| panels.take(team.size()));
 
         let mut ids = vec![panel.as_ref().map_or(NO_PANEL, Panel::id); team.size() as usize];
-        allgather::by_messages(team, &Lent::even(&mut ids, team.size())).await?;
+        allgather::bruck::allgather(team, &Lent::even(&mut ids, team.size())).await?;
         let (Some(panel), Some(seats)) = (panel, seats) else { return Ok(None) };
         if ids.contains(&NO_PANEL) {
             panel.release_unshared();

@@ -7,7 +7,7 @@ use crate::collective::binomial::distances;
 use crate::collective::memory::Scratch;
 use crate::collective::{Blocks, Team};
 
-pub(super) async fn allgather(team: &Team<'_>, blocks: &Blocks) -> Result<()> {
+pub(in crate::collective) async fn allgather(team: &Team<'_>, blocks: &Blocks) -> Result<()> {
     let size = team.size();
     let len_of_first = |count: u32| match blocks.common_len() {
         Some(len) => count as usize * len,

@@ -2,7 +2,7 @@
 //!
 //! The algorithms all work in place: a rank's own block is where it belongs before they start.
 
-mod bruck;
+pub(super) mod bruck;
 mod flat;
 mod hosts;
 mod ring;
@@ -83,7 +83,7 @@ async fn one_level(team: &Team<'_>, blocks: &Blocks) -> Result<()> {
     }
 }
 
-pub(super) async fn by_messages(team: &Team<'_>, blocks: &Blocks) -> Result<()> {
+async fn by_messages(team: &Team<'_>, blocks: &Blocks) -> Result<()> {
     let in_a_ring = match team.forced(Family::Allgather) {
         Some(Algorithm::Bruck) => false,
         Some(Algorithm::Ring) => true,

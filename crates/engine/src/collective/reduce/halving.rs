@@ -19,10 +19,14 @@ use crate::collective::tuning::{Algorithm, Family};
 
 /// Whether the vector is so long that bandwidth matters more than the number of rounds.
 pub(in crate::collective) fn is_chosen(team: &Team<'_>, family: Family, operands: &Operands<'_>) -> bool {
-    let (len, size) = (operands.len(), team.size() as usize);
+    let (len, size) = (operands.len(), team.size());
+    // One rank may have a message for each of many parts: the root, or a member of a much smaller block.
+    let blocks = std::iter::successors(Some(Block::of(0, size)), |block| block.smaller(size));
+    let ratios = blocks.filter_map(|block| Some(block.size / block.smaller(size)?.size));
+    let messages = if family == Family::Reduce { size } else { ratios.max().unwrap_or(1) } as usize;
     match team.forced(family).filter(|forced| forced.uses_messages()) {
         Some(forced) => forced == Algorithm::Halving,
-        None => size > 1 && len >= (32 << 10).max(size * 256) && len / operands.reducer.element_size() >= size,
+        None => size > 1 && len >= (32 << 10).max(messages * 2048) && len / operands.reducer.element_size() >= 2,
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub(super) use operands::{Operands, Side, Vectors};
 use rankwire_datatype::{Datatype, Kernel, Op, Typed};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 pub use user::UserOp;
 
 use self::user::UserKernel;
@@ -133,7 +133,8 @@ impl Reducer {
                 if middle + 1 == end {
                     return self.fold_right(out, leaf(middle));
                 }
-                let mut right: SmallVec<[u8; TILE]> = smallvec![0; out.len()];
+                let mut right: SmallVec<[u8; TILE]> = SmallVec::new();
+                right.resize(out.len(), 0);
                 self.evaluate_node(&mut right, middle..end, leaf);
                 self.fold_right(out, &right);
             }

@@ -1,8 +1,10 @@
 //! Several collectives under way at once, and many communicators.
 
+use rankwire_datatype::Op;
+
 use super::reductions;
 use super::support::{Arithmetic, Case, Words, completion};
-use crate::collective::Allreduce;
+use crate::collective::{Allreduce, ShortAllreduce};
 use crate::sim::Simulation;
 use crate::{Comm, ContextId};
 
@@ -68,4 +70,22 @@ fn ranks_agree_on_messages_when_one_has_no_panel_left() {
         reductions::allreduce(&next, Case::plain(3), HASH).await;
         assert!(matches!(next.collectives.board.get(), Some(Some(_))));
     });
+}
+
+#[test]
+fn the_short_way_meets_the_general_one() {
+    for size in 2..=9 {
+        Simulation::new(size, size.into()).run(|world| async move {
+            let (sum, case) = (Arithmetic::FloatSum, Case::plain(3));
+            reductions::allreduce(&world, case, sum).await;
+            if world.rank() % 2 == 1 {
+                return reductions::allreduce(&world, case, sum).await;
+            }
+            let mut words = sum.words(&case, &sum.input(world.rank(), case.count));
+            let data = words.typed();
+            let short = ShortAllreduce::new(&world, &data.buffer(), data.buffer(), Op::Sum, data.datatype());
+            completion(&world, short.unwrap().begin(&world).unwrap()).await.unwrap();
+            assert_eq!(words.values(), sum.expected(0..size, case.count));
+        });
+    }
 }

@@ -91,6 +91,10 @@ pub enum Form {
     Persistent,
 }
 
+impl Form {
+    pub const ALL: [Self; 3] = [Self::Blocking, Self::Nonblocking, Self::Persistent];
+}
+
 /// One way to call an operation. All ranks have the same.
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
@@ -104,7 +108,7 @@ pub struct Case {
 
 impl Case {
     pub fn random(random: &mut fastrand::Rng, count: usize, ranks: u32) -> Self {
-        let form = [Form::Blocking, Form::Nonblocking, Form::Persistent][random.usize(..3)];
+        let form = Form::ALL[random.usize(..3)];
         Self { form, count, in_place: random.bool(), gaps: random.bool(), root: random.u32(..ranks) }
     }
 
