@@ -1,5 +1,7 @@
 //! Builds the programs in `tests/programs` for each ABI, and runs them.
 
+mod files;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;

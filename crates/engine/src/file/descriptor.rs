@@ -24,6 +24,7 @@ pub struct Descriptor {
     /// The same file, even after the program changes its directory.
     absolute: PathBuf,
     is_regular: bool,
+    is_mappable: bool,
     /// Whether anything has changed since the last sync.
     dirty: AtomicBool,
     /// Byte-range locks do not keep the threads of one process apart, so this does.
@@ -36,16 +37,23 @@ impl Descriptor {
         let name = without_prefix(name);
         let open = || {
             let mut options = fs::OpenOptions::new();
-            options.read(!mode.has(Mode::WRITE_ONLY)).write(!mode.has(Mode::READ_ONLY));
+            options.read(true).write(!mode.has(Mode::READ_ONLY));
             if let Some(permissions) = permissions.filter(|_| mode.has(Mode::CREATE)) {
                 options.create(true).create_new(mode.has(Mode::EXCLUSIVE)).mode(permissions);
             }
-            let file = options.open(name)?;
+            // Mapping a file needs the right to read it, so a writer asks for that too, but can do without.
+            let file = match options.open(name) {
+                Err(cause) if mode.has(Mode::WRITE_ONLY) && cause.kind() == io::ErrorKind::PermissionDenied => {
+                    options.read(false).open(name)
+                }
+                opened => opened,
+            }?;
             let kind = file.metadata()?.file_type();
             if kind.is_dir() {
                 return Err(io::ErrorKind::IsADirectory.into());
             }
             Ok(Self {
+                is_mappable: kind.is_file() && os::is_local(&file),
                 file,
                 name: name.to_owned(),
                 absolute: std::path::absolute(name).unwrap_or_else(|_| name.to_owned()),
@@ -83,6 +91,13 @@ impl Descriptor {
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         let written = self.file.write_all_at(bytes, offset);
         self.check_change(format_args!("write {} bytes at offset {offset} of", bytes.len()), written)
+    }
+
+    /// Tries to write `bytes` to ascending pieces that the file already reaches past. If it fails, some may be written.
+    pub fn write_mapped(&self, pieces: &[Range<u64>], bytes: &[u8]) -> bool {
+        let is_written = self.is_mappable && os::write_mapped(&self.file, pieces, bytes);
+        self.dirty.store(true, Release);
+        is_written
     }
 
     /// Runs `access` while no other atomic access, from any process, conflicts with it on `bytes`.

@@ -1,12 +1,13 @@
 //! One rank reads or writes its own bytes.
 //!
 //! A read takes neighbouring pieces in one call, gaps and all. A write never touches a gap, since it could undo what
-//! another rank writes there meanwhile, so it makes one call for each piece of the file.
+//! another rank writes there meanwhile.
 
 use std::ops::Range;
 
 use super::Direction;
 use super::access::Task;
+use super::dense::write_pieces;
 use super::hints::Switch;
 use super::runs::{self, Run};
 use super::stream::{Stream, reserve};
@@ -34,10 +35,7 @@ impl Task {
 
     fn write(&self, stream: &mut Stream) -> Result<usize> {
         for step in stream.steps(self.range.len()) {
-            let mut bytes = stream.bytes(step.clone())?;
-            for piece in self.pieces(&step) {
-                self.descriptor.write(piece.start, bytes.split_off(..len(&piece)).expect("the pieces are the step"))?;
-            }
+            write_pieces(&self.descriptor, self.pieces(&step), stream.bytes(step.clone())?)?;
         }
         Ok(self.range.len())
     }

@@ -8,6 +8,7 @@ mod agreement;
 mod collective;
 mod conversion;
 mod coverage;
+mod dense;
 mod descriptor;
 mod hints;
 mod independent;
@@ -69,14 +70,15 @@ impl File {
         let comm = comm.dup()?;
         agree_on(&comm, "amode", mode.clone().and_then(|mode| mode.check().map(|()| mode.bits())))?;
         let mode = mode?;
+        let shared = SharedPointer::new(&comm)?;
         // Rank 0 goes first, so that only one rank creates the file, and only one can find that it exists.
         let mut first = None;
         let start = delegate(&comm, || {
             let descriptor = first.insert(Descriptor::open(name, mode, Some(hints.permissions))?);
-            if mode.has(Mode::APPEND) { descriptor.size() } else { Ok(0) }
+            let start = if mode.has(Mode::APPEND) { descriptor.size()? } else { 0 };
+            shared.replace(start).map(|_| start)
         })?;
         let descriptor = agree(&comm, first.map_or_else(|| Descriptor::open(name, mode, None), Ok))?;
-        let shared = SharedPointer::new(&comm, start)?;
         let state = State { view: Arc::default(), position: start, hints, atomic: false, split: None };
         Ok(Self { comm, descriptor: Arc::new(descriptor), mode, shared, state: Mutex::new(state) })
     }
@@ -89,7 +91,7 @@ impl File {
         if self.mode.has(Mode::DELETE_ON_CLOSE) {
             outcome = outcome.and(self.once(Descriptor::delete));
         }
-        outcome.and(self.shared.free())
+        outcome
     }
 
     /// The ranks that opened it.

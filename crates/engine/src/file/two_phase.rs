@@ -15,6 +15,7 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use super::Direction;
 use super::access::Task;
 use super::coverage::Coverage;
+use super::dense::write_pieces;
 use super::runs::{self, Run};
 use super::stream::{Stream, reserve};
 use crate::collective::{Lent, Scratch, Team, alltoall};
@@ -225,9 +226,15 @@ impl Exchange<'_> {
     }
 
     /// Holes stay as they are: filling them from the file first could undo another process's write.
-    fn write_stripe(&self, offset: u64) -> Result<()> {
-        let write = |range: Range<usize>| self.task.descriptor.write(offset + range.start as u64, &self.stripe[range]);
-        self.coverage.ranges().try_for_each(write)
+    fn write_stripe(&mut self, offset: u64) -> Result<()> {
+        let mut ranges = self.coverage.ranges();
+        let Some(mut packed) = ranges.next() else { return Ok(()) };
+        for range in ranges {
+            self.stripe.copy_within(range.clone(), packed.end);
+            packed.end += range.len();
+        }
+        let pieces = self.coverage.ranges().map(|range| offset + range.start as u64..offset + range.end as u64);
+        write_pieces(&self.task.descriptor, pieces, &self.stripe[packed])
     }
 
     fn read_stripe(&mut self, offset: u64, hull: Range<usize>) -> Result<()> {

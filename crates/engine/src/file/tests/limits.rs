@@ -96,3 +96,27 @@ fn offsets_that_no_file_has_are_refused() {
         assert_eq!(view.select(offset, 4).unwrap_err().class(), ErrorClass::Arg);
     }
 }
+
+#[test]
+fn writers_that_interleave_finely_keep_each_others_bytes() {
+    const COUNT: usize = 100_000;
+    let file = &ScratchFile::holding(&[]);
+    std::thread::scope(|scope| {
+        for writer in 0..3 {
+            scope.spawn(move || {
+                let mut data = vec![writer + 1; COUNT];
+                let view = cyclic(4 * u64::from(writer), 4);
+                task(file.open(), view, Direction::Write, 0, typed::<u32>(&mut data, INT)).run_alone().unwrap();
+            });
+        }
+    });
+    let values = bytemuck::pod_collect_to_vec::<u8, u32>(&file.contents());
+    assert_eq!(values.len(), 4 * COUNT - 1);
+    assert!(values.chunks(4).all(|record| [1, 2, 3, 0].starts_with(record)));
+}
+
+#[test]
+fn a_mapped_write_that_would_fault_only_fails() {
+    let file = ScratchFile::holding(&[0; 16]);
+    assert!(!file.open().write_mapped(&[0..4, 1 << 20..(1 << 20) + 4], &[1; 8]));
+}
