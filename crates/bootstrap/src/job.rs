@@ -1,5 +1,6 @@
 //! This process's place in its job.
 
+use std::net::SocketAddr;
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -48,6 +49,8 @@ pub struct Job {
     host_name: String,
     host_memory: OwnedFd,
     launcher: Option<Channel>,
+    /// Held from a question to its answer, since threads share the channel.
+    asking: Mutex<()>,
     /// Stands in for the launcher, once a process that has none spawns.
     assistant: Mutex<Option<Assistant>>,
     /// The process that joined. A forked child shares the channel, but does not speak for the rank.
@@ -104,6 +107,7 @@ impl Job {
             host_name: host::name(),
             host_memory,
             launcher,
+            asking: Mutex::default(),
             assistant: Mutex::default(),
             member: getpid(),
         }
@@ -169,6 +173,28 @@ impl Job {
         if let Some(launcher) = self.launcher.as_ref().and_then(Channel::peer) {
             // This fails where there is no Yama, and there it is not needed.
             let _ = set_ptracer(PTracer::ProcessID(launcher));
+        }
+    }
+
+    /// What only the job's ranks know. It comes from the launcher's socket, never by a command line or a variable.
+    pub fn secret(&self) -> [u64; 2] {
+        self.facts.secret.into()
+    }
+
+    /// Tells the launcher where this rank listens.
+    pub fn publish_address(&self, address: SocketAddr) -> io::Result<()> {
+        let launcher = self.launcher.as_ref().ok_or(io::ErrorKind::NotConnected)?;
+        launcher.send(&Message::Address { address: Some(address.to_string()) }, None)
+    }
+
+    /// Where another rank listens, if it has said so yet.
+    pub fn locate(&self, rank: u32) -> io::Result<Option<SocketAddr>> {
+        let launcher = self.launcher.as_ref().ok_or(io::ErrorKind::NotConnected)?;
+        let _alone = self.asking.lock().unwrap_or_else(PoisonError::into_inner);
+        launcher.send(&Message::Locate { rank }, None)?;
+        match launcher.receive()?.0 {
+            Message::Address { address } => address.map(|text| text.parse().map_err(io::Error::other)).transpose(),
+            other => Err(io::Error::other(format!("the launcher answered {other:?}"))),
         }
     }
 

@@ -15,7 +15,7 @@ use crate::lane::{LANES, Lane, Policy};
 use crate::lock::{Guard, Lock};
 use crate::peers::Peers;
 use crate::progress::{Crowding, ProgressThread};
-use crate::{Comm, ContextId, Error, ErrorClass, Group, PeerId, Process, Result, SendBuffer, dynamic, fail};
+use crate::{Comm, ContextId, Error, ErrorClass, Group, PeerId, Process, Result, SendBuffer, dynamic};
 
 /// How the program's threads will call the engine. Below `Multiple` it takes no locks, and trusts that promise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,13 +94,10 @@ impl Engine {
         let transports = (0..LANES).map(|lane| Transports::open(&settings, &host, PeerId(first), lane));
         let transports = transports.collect::<Result<Vec<_>>>()?;
         let unreached = (0..job.size()).find(|&rank| !transports[0].reaches(PeerId(rank)));
-        if let Some(rank) = unreached.filter(|_| !is_allowed(&settings, "unix")) {
-            fail!(Other, "no transport in RANKWIRE_TRANSPORTS={} reaches rank {rank}", settings.transports.join(","));
-        }
         let place = Place { job: job.id(), size: job.size(), first_on_host: first, host, crowded };
         let engine = Arc::new(Self { job: Some(job), ..Self::new(place, settings, transports)? });
-        if unreached.is_some() {
-            engine.open_sockets()?;
+        if let Some(rank) = unreached {
+            engine.reach_own_job(rank)?;
         }
         engine.resume(threads)?;
         Ok(engine)

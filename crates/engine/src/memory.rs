@@ -42,6 +42,13 @@ pub(crate) fn write_directly<R>(buffer: &Buffer, part: Range<usize>, write: impl
     Some(write(unsafe { std::slice::from_raw_parts_mut(address, part.len()) }))
 }
 
+/// Lends part of a contiguous send buffer to `read`. None if the buffer has gaps.
+pub(crate) fn read_directly<R>(buffer: &Buffer, part: Range<usize>, read: impl FnOnce(&[u8]) -> R) -> Option<R> {
+    let address = buffer.slice(part.start, part.len())?.contiguous_address()?;
+    // SAFETY: `slice` checked the range, and nobody writes a send buffer until its send completes.
+    Some(read(unsafe { std::slice::from_raw_parts(address, part.len()) }))
+}
+
 /// Packs with the kind of store that a transport has asked for.
 #[inline]
 pub(crate) fn pack_with(stores: Stores, buffer: &Buffer, offset: usize, out: &mut [u8]) {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::shm::{Host, Segment, Shm};
 use crate::sim::Network;
-use crate::socket::tests::unix_ends;
+use crate::socket::tests::{Kind, socket_ends};
 use crate::{Fence, Flow, Header, Link, Loopback, Peer, Sent, Sink, Transport};
 
 /// After this long, a message that was sent counts as lost.
@@ -163,7 +163,8 @@ fn sim_ends(seed: u64) -> Vec<impl Transport> {
 conforms!(own, vec![Loopback::new(0, Host::join(Segment::private(1, 0).unwrap(), 0, Fence::default()))]);
 conforms!(shm_of_two, shm_ends(2, true));
 conforms!(shm_of_many, shm_ends(300, false));
-conforms!(unix, unix_ends(4));
+conforms!(unix, socket_ends(4, Kind::Unix));
+conforms!(tcp, socket_ends(4, Kind::Tcp4));
 conforms!(simulated, sim_ends(3));
 
 #[test]

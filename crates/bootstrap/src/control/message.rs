@@ -48,6 +48,8 @@ records! {
         lineage: u64,
         /// Where the processes that spawned the job are waiting for it.
         parent_port: Option<String>,
+        /// What its ranks prove to each other over a network.
+        secret: (u64, u64),
     }
 
     /// A job to spawn.
@@ -178,6 +180,16 @@ messages! {
     13 Published {
         /// The name of a port.
         port: String,
+    },
+    /// A rank says where it listens; or the launcher answers `Locate`.
+    14 Address {
+        /// `None` if the rank has not said yet.
+        address: Option<String>,
+    },
+    /// A rank asks where another listens.
+    15 Locate {
+        /// That other.
+        rank: u32,
     },
 }
 

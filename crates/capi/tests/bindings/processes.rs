@@ -138,7 +138,9 @@ fn a_job_of_another_launcher_that_dies_is_not_waited_for() {
 fn a_job_runs_on_sockets_alone() {
     let Some(prefix) = prefix() else { return };
     for program in builds(&prefix, "over_sockets") {
-        let mut command = mpiexec(&prefix, 3, &program);
-        assert_eq!(must(command.env("RANKWIRE_TRANSPORTS", "self,unix")), "passed\n".repeat(3));
+        for transports in ["self,unix", "self,tcp"] {
+            let mut command = mpiexec(&prefix, 3, &program);
+            assert_eq!(must(command.env("RANKWIRE_TRANSPORTS", transports)), "passed\n".repeat(3));
+        }
     }
 }

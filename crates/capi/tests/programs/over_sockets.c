@@ -2,7 +2,7 @@
 #include "check.h"
 #include <pthread.h>
 
-enum { THREADS = 3, LONGEST = 300000, ROUNDS = 40 };
+enum { THREADS = 3, LONGEST = 300000, ROUNDS = 40, BURST = 5000 };
 
 static unsigned char byte_of(int from, int round, int at) { return from * 31 + round * 7 + at + at / 251; }
 
@@ -24,6 +24,25 @@ static void *trade(void *comm)
     return NULL;
 }
 
+/* Short nonblocking sends may be held back. They keep their place among the others. */
+static void send_a_burst(void)
+{
+    int numbers[BURST], heard, next = (rank + 1) % ranks, last = (rank + ranks - 1) % ranks;
+    MPI_Request sends[BURST];
+    for (int at = 0; at < BURST; at++) {
+        numbers[at] = at, sends[at] = MPI_REQUEST_NULL;
+        if (at % 700 == 699) MPI_Send(&numbers[at], 1, MPI_INT, next, 0, WORLD);
+        else MPI_Isend(&numbers[at], 1, MPI_INT, next, 0, WORLD, &sends[at]);
+        if (at % 9 == 4 && sends[at] != MPI_REQUEST_NULL) MPI_Request_free(&sends[at]);
+    }
+    for (int at = 0; at < BURST; at++) {
+        MPI_Recv(&heard, 1, MPI_INT, last, 0, WORLD, MPI_STATUS_IGNORE);
+        CHECK(heard == at);
+    }
+    for (int at = 0; at < BURST; at++) MPI_Wait(&sends[at], MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+}
+
 int main(void)
 {
     pthread_t threads[THREADS];
@@ -37,5 +56,6 @@ int main(void)
         CHECK(!pthread_create(&threads[at], NULL, trade, &comms[at]));
     }
     for (int at = 0; at < THREADS; at++) pthread_join(threads[at], NULL);
+    send_a_burst();
     return finish();
 }

@@ -3,6 +3,7 @@
 //! The launcher's child may be a script, so the process that joins as a rank is any of its descendants. When a script
 //! runs several MPI programs in turn, the n-th on every rank make up one *round*, with its own id and shared memory.
 
+use std::collections::HashMap;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
@@ -57,6 +58,8 @@ struct Round {
     /// Held until every rank has it.
     memory: Option<OwnedFd>,
     joined: usize,
+    /// By rank, for those that listen on a network.
+    addresses: HashMap<u32, String>,
 }
 
 impl Roster {
@@ -208,6 +211,14 @@ impl Roster {
                 Ok((Message::Abort { code }, _)) => return Err(Failure::Rank(rank, Fault::Aborted(code))),
                 Ok((Message::Abandoned { by }, _)) => return Err(Failure::Rank(rank, Fault::Abandoned(by))),
                 Ok((Message::Errand, Some(file))) => self.errands.extend(Channel::to_same_user(file)),
+                Ok((Message::Address { address }, _)) => {
+                    self.rounds[seat.rounds_joined - 1].addresses.extend(address.map(|address| (rank, address)));
+                }
+                Ok((Message::Locate { rank }, _)) => {
+                    let address = self.rounds[seat.rounds_joined - 1].addresses.get(&rank).cloned();
+                    // A rank that has gone needs no answer.
+                    let _ = channel.send(&Message::Address { address }, None);
+                }
                 Ok((other, _)) => {
                     let message = format!("rank {rank} sent the launcher {other:?}, which it does not expect");
                     return Err(Failure::Launcher(Error::new(1, message)));
@@ -252,7 +263,7 @@ impl Roster {
 
 impl Round {
     fn new() -> io::Result<Self> {
-        Ok(Self { id: host::random_id()?, memory: Some(host::new_memory()?), joined: 0 })
+        Ok(Self { id: host::random_id()?, memory: Some(host::new_memory()?), joined: 0, addresses: HashMap::new() })
     }
 }
 

@@ -104,7 +104,9 @@ impl Supervisor {
 
         let ranks = self.running().saturating_add(options.size());
         self.open_files = self.open_files.or(processes::make_room_for_files(ranks, self.jobs.len() + 1)?);
-        let facts = Facts { size: options.size(), host_ranks: 0..options.size(), ..facts };
+        let secret =
+            host::random_id().and_then(|half| Ok((half, host::random_id()?))).context("cannot make a secret")?;
+        let facts = Facts { size: options.size(), host_ranks: 0..options.size(), secret, ..facts };
         let mut job = Job::new(&socket, &programs, facts, self.open_files, parents)?;
         if let Err(error) = self.start_ranks(number, &mut job, options, &programs) {
             job.fail(Failure::Launcher(error));

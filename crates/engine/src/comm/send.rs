@@ -37,8 +37,14 @@ impl Comm {
     /// Starts a send.
     pub fn isend(&self, buffer: Buffer, dest: Option<u32>, tag: u32, mode: SendMode) -> Result<Request> {
         let Some(envelope) = self.envelope(dest, tag)? else { return Ok(Request::COMPLETE) };
-        if mode == SendMode::Standard && self.send_at_once(&buffer, envelope) {
-            return Ok(Request::COMPLETE);
+        if mode == SendMode::Standard {
+            let mut lane = self.lane();
+            if let Some(request) = lane.send_in_burst(&buffer, envelope) {
+                return Ok(request);
+            }
+            if lane.send_at_once(&buffer, envelope.to, envelope.key, envelope.signature) {
+                return Ok(Request::COMPLETE);
+            }
         }
         self.start_send(buffer, envelope, mode, false)
     }

@@ -1,39 +1,69 @@
-//! Opening the socket transport, when the process first hears of a peer that needs it.
+//! Opening the socket transports, when the process first hears of a peer that needs one.
 
+use std::io;
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
 
-use rankwire_transport::socket::{Directory, Socket, Switchboard, Unix, Watcher};
+use rankwire_bootstrap::Job;
+use rankwire_transport::socket::{AddressBook, Directory, Family, Socket, Switchboard, Tcp, Unix, Watcher};
 
 use super::lock;
 use crate::lane::LANES;
 use crate::lane::transports::is_allowed;
 use crate::{Engine, Error, ErrorClass, PeerId, Process, Result, fail};
 
+/// How often to ask whether the kernel has transmitted the last bytes.
+const CLOSING_NAP: Duration = Duration::from_millis(1);
+
 #[derive(Default)]
 pub(super) struct Sockets {
     watcher: Mutex<Option<Arc<Watcher>>>,
-    /// Set once every lane has its endpoint.
-    board: OnceLock<Arc<Switchboard>>,
+    /// Each is set once every lane has its endpoint.
+    unix: OnceLock<Arc<Switchboard>>,
+    tcp: OnceLock<Arc<Switchboard>>,
     opening: Mutex<()>,
 }
 
-/// The peer table, as the transport sees it.
-struct Table(Weak<Engine>);
+/// The peer table and the launcher, as a transport sees them.
+#[derive(Clone)]
+struct Table {
+    engine: Weak<Engine>,
+    has_other_jobs: bool,
+}
+
+impl Table {
+    fn with_job<T>(&self, act: impl FnOnce(&Job) -> io::Result<T>) -> io::Result<T> {
+        self.engine.upgrade().as_deref().and_then(Engine::job).map_or(Err(io::ErrorKind::NotConnected.into()), act)
+    }
+}
+
+impl AddressBook for Table {
+    fn publish(&self, address: SocketAddr) -> io::Result<()> {
+        self.with_job(|job| job.publish_address(address))
+    }
+
+    fn locate(&self, rank: u32) -> io::Result<Option<SocketAddr>> {
+        self.with_job(|job| job.locate(rank))
+    }
+}
 
 impl Directory for Table {
     fn process(&self, peer: u32) -> Option<Process> {
-        Some(self.0.upgrade()?.process(PeerId(peer)))
+        let engine = self.engine.upgrade()?;
+        (self.has_other_jobs || !engine.peers.is_foreign(PeerId(peer))).then(|| engine.process(PeerId(peer)))
     }
 
     fn peer(&self, process: Process) -> Option<u32> {
-        Some(self.0.upgrade()?.peers.peer(process)?.0)
+        let PeerId(peer) = self.engine.upgrade()?.peers.peer(process)?;
+        self.process(peer).map(|_| peer)
     }
 
     fn fail(&self, problem: String) -> ! {
-        let engine = self.0.upgrade().expect("an engine outlives its transports");
+        let engine = self.engine.upgrade().expect("an engine outlives its transports");
         let line = format!("rankwire: rank {}: {problem}\n", engine.me().0);
         // One write, so that ranks' lines do not mix. There is nobody to tell if it fails.
-        let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+        let _ = io::Write::write_all(&mut io::stderr(), line.as_bytes());
         engine.abort(1)
     }
 }
@@ -43,35 +73,57 @@ impl Engine {
     pub fn peer(self: &Arc<Self>, process: Process) -> Result<PeerId> {
         let Some(peer) = self.peers.peer(process) else { fail!(Group, "there is no {process}") };
         if self.peers.is_foreign(peer) {
-            self.open_sockets()?;
+            self.open_unix()?;
         }
         Ok(peer)
     }
 
-    pub(crate) fn open_sockets(self: &Arc<Self>) -> Result<()> {
-        let sockets = &self.dynamic.sockets;
-        let _alone = lock(&sockets.opening);
-        if sockets.board.get().is_some() {
-            return Ok(());
+    /// Opens a way to the job's other ranks, of which shared memory does not reach `rank`.
+    pub(crate) fn reach_own_job(self: &Arc<Self>, rank: u32) -> Result<()> {
+        if is_allowed(self.settings(), "unix") {
+            return self.open_unix();
         }
+        let Some(job) = self.job().filter(|_| is_allowed(self.settings(), "tcp")) else {
+            fail!(
+                Other,
+                "no transport in RANKWIRE_TRANSPORTS={} reaches rank {rank}",
+                self.settings().transports.join(",")
+            );
+        };
+        let table = Table { engine: Arc::downgrade(self), has_other_jobs: false };
+        let family = Tcp::new(&Tcp::LOOPBACK, job.secret(), Box::new(table.clone()));
+        self.open_once(&self.dynamic.sockets.tcp, Box::new(family), table)
+    }
+
+    /// Opens the transport that reaches other jobs.
+    pub(super) fn open_unix(self: &Arc<Self>) -> Result<()> {
         if !is_allowed(self.settings(), "unix") {
             let allowed = self.settings().transports.join(",");
             fail!(Other, "no transport in RANKWIRE_TRANSPORTS={allowed} reaches another job: add unix");
         }
-        let (me, table) = (self.process(self.me()), Arc::new(Table(Arc::downgrade(self))));
-        let board = Switchboard::open(me, LANES, Box::new(Unix), table, self.watcher()?).map_err(cannot_open)?;
-        for lane in 0..LANES {
-            let socket = Socket::new(board.clone(), lane, self.host.clone()).map_err(cannot_open)?;
-            self.lane(lane).add_socket(socket);
+        let table = Table { engine: Arc::downgrade(self), has_other_jobs: true };
+        self.open_once(&self.dynamic.sockets.unix, Box::new(Unix), table)
+    }
+
+    fn open_once(&self, place: &OnceLock<Arc<Switchboard>>, family: Box<dyn Family>, table: Table) -> Result<()> {
+        let _alone = lock(&self.dynamic.sockets.opening);
+        if place.get().is_some() {
+            return Ok(());
         }
-        sockets.board.get_or_init(|| board);
+        let me = self.process(self.me());
+        let board = Switchboard::open(me, LANES, family, Arc::new(table), self.watcher()?).map_err(cannot_open)?;
+        let sockets = (0..LANES).map(|lane| Socket::new(board.clone(), lane, self.host.clone()));
+        let sockets = sockets.collect::<io::Result<Vec<_>>>().map_err(cannot_open)?;
+        sockets.into_iter().enumerate().for_each(|(lane, socket)| self.lane(lane).add_socket(socket));
+        place.get_or_init(|| board);
         // Streams may have come before their lanes could see them.
         self.wake_sleepers();
         Ok(())
     }
 
+    /// That of the transport which reaches other jobs, if it is open.
     pub(super) fn switchboard(&self) -> Option<&Arc<Switchboard>> {
-        self.dynamic.sockets.board.get()
+        self.dynamic.sockets.unix.get()
     }
 
     /// The thread that rings the doorbell for descriptors, which starts on first use.
@@ -84,13 +136,19 @@ impl Engine {
 
     /// Waits until what was sent no longer depends on this process.
     pub(super) fn flush_sockets(&self) {
-        if let Some(board) = self.switchboard() {
+        let Sockets { unix, tcp, .. } = &self.dynamic.sockets;
+        for board in unix.get().into_iter().chain(tcp.get()) {
             self.settle();
             self.wait_until(|| board.is_flushed());
+            while !self.active().all(|lane| self.lane(lane).may_close_sockets()) {
+                if !self.progress() {
+                    std::thread::sleep(CLOSING_NAP);
+                }
+            }
         }
     }
 }
 
-fn cannot_open(cause: std::io::Error) -> Error {
-    Error::new(ErrorClass::Other, format!("cannot set up the sockets that reach other jobs: {cause}"))
+fn cannot_open(cause: io::Error) -> Error {
+    Error::new(ErrorClass::Other, format!("cannot set up the sockets for messages: {cause}"))
 }

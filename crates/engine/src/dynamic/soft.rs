@@ -2,14 +2,13 @@
 
 use crate::{Result, fail};
 
-/// The most processes that `text` allows, up to `most` and within `room`; or else the fewest, other than none.
-pub(super) fn choose(text: &str, most: u32, room: u32) -> Result<u32> {
+/// The most processes that `text` allows, up to `most`. A crowded host is no reason to start fewer.
+pub(super) fn choose(text: &str, most: u32) -> Result<u32> {
     let Some(triplets) = text.split(',').map(Triplet::parse).collect::<Option<Vec<_>>>() else {
         fail!(InfoValue, "soft is \"{text}\", but it must be a list such as 2, 1:4 or 2:16:2, with commas between");
     };
     let is_allowed = |&count: &u32| triplets.iter().any(|triplet| triplet.contains(count.into()));
-    let fits = most.min(room);
-    match (1..=fits).rev().chain(fits + 1..=most).chain([0]).find(is_allowed) {
+    match (0..=most).rev().find(is_allowed) {
         Some(count) => Ok(count),
         None => fail!(Spawn, "soft is \"{text}\", which allows no number of processes from 0 to {most}"),
     }
@@ -44,24 +43,19 @@ mod tests {
     use crate::ErrorClass;
 
     #[test]
-    fn the_largest_count_that_fits_wins() {
-        for (text, most, room, count) in [
-            ("0:9", 5, 64, 5),
-            ("1:9", 5, 3, 3),
-            ("2:10:2, 7", 9, 7, 7),
-            ("10:1:-3", 9, 64, 7),
-            ("0,4,8", 8, 2, 4),
-            ("-3:0,99", 8, 8, 0),
-        ] {
-            assert_eq!(choose(text, most, room), Ok(count), "{text}");
+    fn the_largest_count_allowed_wins() {
+        for (text, most, count) in
+            [("0:9", 5, 5), ("2:10:2, 7", 9, 8), ("10:1:-3", 9, 7), ("0,4,8", 7, 4), ("-3:0,99", 8, 0)]
+        {
+            assert_eq!(choose(text, most), Ok(count), "{text}");
         }
     }
 
     #[test]
     fn nonsense_and_an_empty_set_are_errors() {
         for text in ["", "a", "1:2:0", "1:2:3:4", "1,,2"] {
-            assert_eq!(choose(text, 4, 4).unwrap_err().class(), ErrorClass::InfoValue);
+            assert_eq!(choose(text, 4).unwrap_err().class(), ErrorClass::InfoValue);
         }
-        assert_eq!(choose("5:9", 4, 4).unwrap_err().class(), ErrorClass::Spawn);
+        assert_eq!(choose("5:9", 4).unwrap_err().class(), ErrorClass::Spawn);
     }
 }

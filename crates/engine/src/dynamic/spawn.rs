@@ -39,7 +39,8 @@ impl Comm {
         let comm = self.meet(root, || {
             let commands = commands()?;
             counts = commands.iter().map(|command| [command.ranks, 0]).collect();
-            let programs = self.engine().plan(commands)?;
+            let programs = commands.into_iter().zip(0..).map(|(command, number)| command.into_program(number));
+            let programs = programs.collect::<Result<Vec<_>>>()?;
             let ranks: Vec<_> = programs.iter().map(|program| program.ranks).collect();
             let bridge = self.engine().launch(programs)?;
             counts.iter_mut().zip(ranks).for_each(|([_, running], ranks)| *running = ranks);
@@ -61,14 +62,6 @@ impl Comm {
 }
 
 impl Engine {
-    fn plan(&self, commands: Vec<Command>) -> Result<Vec<Program>> {
-        let mut room = self.job().map_or(0, |job| job.universe_size().saturating_sub(job.size()));
-        let program = |(number, command): (u32, Command)| {
-            command.into_program(number, room).inspect(|program| room = room.saturating_sub(program.ranks))
-        };
-        (0..).zip(commands).map(program).collect()
-    }
-
     /// Gives the bridge to the new job's rank 0.
     fn launch(self: &Arc<Self>, mut programs: Vec<Program>) -> Result<Arc<Comm>> {
         programs.retain(|program| program.ranks > 0);
@@ -76,7 +69,7 @@ impl Engine {
             fail!(Spawn, "no process is asked for, but a job needs at least one");
         };
         // If there can be no way to the new job, it is better not started.
-        self.open_sockets()?;
+        self.open_unix()?;
         let Port { name, listener } = Port::open()?;
         let launcher = job.spawn(programs, name).map_err(|cause| Error::new(ErrorClass::Spawn, cause.to_string()))?;
         self.invite(&listener, Some(&launcher))
@@ -84,14 +77,14 @@ impl Engine {
 }
 
 impl Command {
-    fn into_program(self, app_number: u32, room: u32) -> Result<Program> {
+    fn into_program(self, app_number: u32) -> Result<Program> {
         let mut program = Program { ranks: self.ranks, app_number, command: self.words, ..Program::default() };
         for (key, value) in self.hints {
             match key.as_str() {
                 "wdir" => program.directory = Some(value.into()),
                 "path" => program.search_path = Some(value.into()),
                 "host" => program.hosts = Some(value),
-                "soft" => program.ranks = soft::choose(&value, self.ranks, room)?,
+                "soft" => program.ranks = soft::choose(&value, self.ranks)?,
                 "env" => {
                     program.variables =
                         value.lines().filter(|line| !line.is_empty()).map(assignment).collect::<Result<_>>()?

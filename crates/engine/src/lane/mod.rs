@@ -13,13 +13,13 @@ mod receive;
 mod report;
 mod routes;
 pub mod slab;
+mod sockets;
 pub mod transports;
 mod wire;
 
 use std::collections::VecDeque;
 
 use rankwire_transport::shm::Host;
-use rankwire_transport::socket::Socket;
 
 pub use self::active::Listener;
 use self::active::{Gathered, Listeners};
@@ -98,10 +98,6 @@ impl Lane {
             host,
         };
         Self { transports, core, tasks: Tasks::default(), listeners: Some(Box::default()) }
-    }
-
-    pub fn add_socket(&mut self, socket: Socket) {
-        self.transports.add_socket(socket);
     }
 
     /// Takes in what has arrived and sends what is queued. Says whether anything moved.

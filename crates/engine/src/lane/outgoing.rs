@@ -13,9 +13,9 @@ use crate::matching::Key;
 use crate::{PeerId, Request, Result};
 
 /// A program that only sends must still hear a `Throttle`, so it polls after this many bytes.
-const POLL_EVERY: usize = 1 << 20;
+pub(super) const POLL_EVERY: usize = 1 << 20;
 /// What a message counts for in that, besides its data: about what it costs its receiver to hold.
-const ENVELOPE_BYTES: usize = 256;
+pub(super) const ENVELOPE_BYTES: usize = 256;
 /// Payloads up to this are sent by code that is inlined into the caller.
 pub const SHORT: usize = 32;
 /// The most pieces of streams that one flush sends on a route, so that arrivals get their turn.
@@ -44,6 +44,10 @@ fn is_time_to_poll(short: &Tally) -> bool {
     (short.messages + 1).is_multiple_of((POLL_EVERY / ENVELOPE_BYTES) as u64)
 }
 
+pub(super) fn eager_protocol(len: usize) -> Protocol {
+    if len <= SHORT { Protocol::Inline } else { Protocol::Eager }
+}
+
 /// Why a route's flush stopped early.
 struct Busy;
 
@@ -56,16 +60,19 @@ impl Lane {
     #[inline(never)]
     pub fn send_at_once(&mut self, buffer: &Buffer, to: PeerId, key: Key, signature: u32) -> bool {
         let len = buffer.len();
-        if len <= SHORT {
-            return self.send_short(to, key, signature, len, |bytes| buffer.pack(0, bytes)).is_some();
+        if len <= SHORT && self.send_short(to, key, signature, len, |bytes| buffer.pack(0, bytes)).is_some() {
+            return true;
         }
-        let Some((route, connection)) = self.core.routes.open_for(to, len) else { return false };
+        let open = self.core.routes.open_for(to, len);
+        let Some((route, connection)) = open.filter(|(_, way)| len > SHORT || way.via.is_socket()) else {
+            return false;
+        };
         self.core.unpolled += len + ENVELOPE_BYTES;
         let header = Packet::Whole { key, signature }.encode();
         let sent = self.core.unpolled < POLL_EVERY
             && self.transports.send_part(connection.via, header, buffer, 0, len) == Sent::Done;
         if sent {
-            route.sent[Protocol::Eager as usize].add(len);
+            route.sent[eager_protocol(len) as usize].add(len);
         }
         sent
     }
@@ -84,6 +91,7 @@ impl Lane {
         let tally = &mut route.sent[Protocol::Inline as usize];
         let header = Packet::Whole { key, signature }.encode();
         if len > SHORT
+            || connection.via.is_socket()
             || is_time_to_poll(tally)
             || self.transports.send(connection.via, header, len, fill) == Sent::Busy
         {
@@ -154,6 +162,9 @@ impl Lane {
     }
 
     fn flush_route(&mut self, number: u32, connection: Connection, any: &mut bool) -> Result<(), Busy> {
+        if connection.via.is_socket() {
+            *any |= self.end_burst(number, connection);
+        }
         while let Some(&packet) = self.core.routes[number].replies.front() {
             self.send_packet(connection, packet)?;
             self.core.routes[number].replies.pop_front();
@@ -205,8 +216,7 @@ impl Lane {
         };
         let finished = self.send_piece(connection, packet, index, size)?;
         if finished {
-            let protocol = if size <= SHORT { Protocol::Inline } else { Protocol::Eager };
-            self.core.routes[number].sent[protocol as usize].add(size);
+            self.core.routes[number].sent[eager_protocol(size) as usize].add(size);
         }
         Ok(finished)
     }

@@ -47,6 +47,8 @@ pub struct Route {
     pub ordered: VecDeque<Ordered>,
     pub streams: VecDeque<Stream>,
     pub actives: VecDeque<Queued>,
+    /// The sends whose data a socket is holding back.
+    pub burst: Vec<u32>,
     /// Whether the route is in the lane's list of that name.
     pub in_backlog: bool,
     pub in_unattended: bool,
@@ -119,6 +121,7 @@ impl Routes {
             ordered: VecDeque::new(),
             streams: VecDeque::new(),
             actives: VecDeque::new(),
+            burst: Vec::new(),
             in_backlog: false,
             in_unattended: false,
             in_throttled: false,

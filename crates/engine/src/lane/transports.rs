@@ -1,21 +1,25 @@
 //! The transports of one lane, and static dispatch over them. This is the one place that knows their names.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use rankwire_bootstrap::Settings;
 use rankwire_datatype::Buffer;
 use rankwire_transport::shm::{Host, Shm};
 #[cfg(any(test, feature = "sim"))]
 use rankwire_transport::sim::Sim;
-use rankwire_transport::socket::{Socket, Unix};
+use rankwire_transport::socket::{Socket, Tcp, Unix};
 use rankwire_transport::{Capabilities, Description, DeviceKind, Header, Link, Loopback, Sent, Sink, Transport};
 
-use crate::memory::pack_with;
+use crate::memory::{pack_with, read_directly};
 use crate::{PeerId, Result, fail};
+
+/// From this length, a socket does better to send from the program's buffer than to copy it.
+const SHORTEST_IN_PLACE: usize = 4 << 10;
 
 /// Every transport that this machine offers.
 pub fn describe() -> Vec<Description> {
-    vec![Loopback::describe(), Shm::describe(), Unix::describe()]
+    vec![Loopback::describe(), Shm::describe(), Unix::describe(), Tcp::describe()]
 }
 
 /// Whether the settings let the transport of that name be used.
@@ -27,7 +31,7 @@ pub fn is_allowed(settings: &Settings, name: &str) -> bool {
 enum Kind {
     Shm,
     Own,
-    Socket,
+    Socket(u8),
     #[cfg(any(test, feature = "sim"))]
     Sim,
 }
@@ -37,6 +41,14 @@ enum Kind {
 pub struct Via {
     kind: Kind,
     link: Link,
+}
+
+impl Via {
+    /// Whether a message costs a system call.
+    #[inline(always)]
+    pub fn is_socket(self) -> bool {
+        matches!(self.kind, Kind::Socket(_))
+    }
 }
 
 /// The way to a peer, with the capabilities that the protocols consult.
@@ -51,8 +63,8 @@ pub struct Connection {
 pub struct Transports {
     own: Loopback,
     shm: Option<Shm>,
-    /// Added when a peer first needs it.
-    socket: Option<Box<Socket>>,
+    /// One for each family, added when a peer first needs it.
+    sockets: Vec<Socket>,
     #[cfg(any(test, feature = "sim"))]
     sim: Option<Sim>,
 }
@@ -63,7 +75,10 @@ macro_rules! dispatch {
         match ($kind, &mut *$self) {
             (Kind::Shm, Self { shm: Some($transport), .. }) => $body,
             (Kind::Own, Self { own: $transport, .. }) => $body,
-            (Kind::Socket, Self { socket: Some($transport), .. }) => $body,
+            (Kind::Socket(index), Self { sockets, .. }) => {
+                let $transport = &mut sockets[usize::from(index)];
+                $body
+            }
             #[cfg(any(test, feature = "sim"))]
             (Kind::Sim, Self { sim: Some($transport), .. }) => $body,
             _ => unreachable!("only a transport that is open is chosen"),
@@ -74,7 +89,7 @@ macro_rules! dispatch {
 impl Transports {
     /// Opens those that the settings allow. `self` is always among them. The host's first rank is `first`.
     pub fn open(settings: &Settings, host: &Host, first: PeerId, lane: usize) -> Result<Self> {
-        const NAMES: [&str; 3] = ["self", "shm", "unix"];
+        const NAMES: [&str; 4] = ["self", "shm", "unix", "tcp"];
         if let Some(name) = settings.transports.iter().find(|name| !NAMES.contains(&name.as_str())) {
             fail!(Other, "RANKWIRE_TRANSPORTS names \"{name}\", but the transports are {}", NAMES.join(", "));
         }
@@ -82,7 +97,7 @@ impl Transports {
             own: Loopback::new(first.0 + host.rank(), host.clone()),
             shm: (is_allowed(settings, "shm") && host.ranks() > 1)
                 .then(|| Shm::new(host.clone(), lane, first.0, settings.single_copy)),
-            socket: None,
+            sockets: Vec::new(),
             #[cfg(any(test, feature = "sim"))]
             sim: None,
         })
@@ -90,11 +105,22 @@ impl Transports {
 
     #[cfg(any(test, feature = "sim"))]
     pub fn simulated(sim: Sim, host: &Host) -> Self {
-        Self { own: Loopback::new(host.rank(), host.clone()), shm: None, socket: None, sim: Some(sim) }
+        Self { own: Loopback::new(host.rank(), host.clone()), shm: None, sockets: Vec::new(), sim: Some(sim) }
     }
 
     pub fn add_socket(&mut self, socket: Socket) {
-        self.socket = Some(Box::new(socket));
+        self.sockets.push(socket);
+    }
+
+    #[inline(always)]
+    pub fn sockets(&self) -> &[Socket] {
+        &self.sockets
+    }
+
+    /// The socket on that way, for what only sockets can do.
+    pub fn socket(&mut self, via: Via) -> Option<(&mut Socket, Link)> {
+        let Kind::Socket(index) = via.kind else { return None };
+        Some((&mut self.sockets[usize::from(index)], via.link))
     }
 
     /// Whether any of them leads to the peer.
@@ -121,11 +147,15 @@ impl Transports {
         let offers = [
             offer(Kind::Own, Some(&self.own), peer),
             offer(Kind::Shm, self.shm.as_ref(), peer),
-            offer(Kind::Socket, self.socket.as_deref(), peer),
             #[cfg(any(test, feature = "sim"))]
             offer(Kind::Sim, self.sim.as_ref(), peer),
         ];
-        offers.into_iter().flatten().min_by_key(|(_, can)| (can.latency_ns, Reverse(can.megabytes_per_second)))
+        let sockets = (0..).zip(&self.sockets).map(|(index, socket)| offer(Kind::Socket(index), Some(socket), peer));
+        offers
+            .into_iter()
+            .chain(sockets)
+            .flatten()
+            .min_by_key(|(_, can)| (can.latency_ns, Reverse(can.megabytes_per_second)))
     }
 
     #[inline(always)]
@@ -136,8 +166,19 @@ impl Transports {
     /// Sends the bytes of `buffer` from `offset` on.
     #[inline(always)]
     pub fn send_part(&mut self, via: Via, header: Header, buffer: &Buffer, offset: usize, len: usize) -> Sent {
+        if via.is_socket()
+            && let Some(sent) = self.send_in_place(via, header, buffer, offset..offset + len)
+        {
+            return sent;
+        }
         let fill = |bytes: &mut [u8], stores| pack_with(stores, buffer, offset, bytes);
         dispatch!(self, via.kind, |transport| transport.send_bulk(via.link, header, len, fill))
+    }
+
+    #[inline(never)]
+    fn send_in_place(&mut self, via: Via, header: Header, buffer: &Buffer, part: Range<usize>) -> Option<Sent> {
+        let (socket, link) = self.socket(via).filter(|_| part.len() >= SHORTEST_IN_PLACE)?;
+        read_directly(buffer, part, |payload| socket.send_from(link, header, payload))
     }
 
     pub fn get(&mut self, via: Via, address: u64, into: &mut [u8]) -> bool {
@@ -151,9 +192,15 @@ impl Transports {
                 #[inline(always)]
                 |shm| shm.poll(sink),
             );
-        let any = any | self.socket.as_mut().is_some_and(|socket| socket.poll(sink));
+        let any = any | (!self.sockets.is_empty() && poll_sockets(&mut self.sockets, sink));
         #[cfg(any(test, feature = "sim"))]
         let any = any | self.sim.as_mut().is_some_and(|sim| sim.poll(sink));
         any
     }
+}
+
+#[cold]
+#[inline(never)]
+fn poll_sockets(sockets: &mut [Socket], sink: &mut impl Sink) -> bool {
+    sockets.iter_mut().fold(false, |any, socket| socket.poll(sink) | any)
 }

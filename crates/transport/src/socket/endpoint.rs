@@ -10,6 +10,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
 
 use rustix::event::Timespec;
 use rustix::event::epoll::{self, EventData, EventFlags};
@@ -23,8 +24,12 @@ use super::{Appointment, Switchboard, lock};
 use crate::shm::Host;
 use crate::{Capabilities, Flow, Header, Link, Peer, Sent, Sink, Transport};
 
-/// The most that one read takes.
-const READ_BYTES: usize = 4 * (PREFIX + MAX_PAYLOAD);
+/// Room for the longest message, and for the start of the next.
+const BUFFER_BYTES: usize = MAX_PAYLOAD + 2 * PREFIX;
+/// The most that one read takes, unless that finishes a longer message.
+const READ_BYTES: usize = 32 << 10;
+/// Sends that follow each other this closely, with nothing heard between them, are a burst.
+const BURST_GAP: Duration = Duration::from_micros(50);
 /// The most streams that one poll reads.
 const STREAMS_PER_POLL: usize = 16;
 /// Polls that find nothing before the watcher takes over: a few hundred microseconds.
@@ -42,8 +47,11 @@ pub struct Socket {
     sources: Vec<Source>,
     ways: Vec<Way>,
     links: HashMap<Peer, Link>,
-    /// Where every read goes.
-    buffer: Vec<u8>,
+    /// By link: when the latest send of a burst was made, and what `reads` was then.
+    bursts: Vec<Option<(Instant, u64)>>,
+    reads: u64,
+    /// A stream has a buffer only while it is in the middle of a message.
+    spare_buffers: Vec<Vec<u8>>,
     lane: u32,
     board: Arc<Switchboard>,
     host: Host,
@@ -51,8 +59,9 @@ pub struct Socket {
 
 struct Source {
     stream: Arc<Stream>,
-    /// The start of a message.
-    unfinished: Vec<u8>,
+    /// The first `unfinished` bytes are the start of a message.
+    buffer: Option<Vec<u8>>,
+    unfinished: usize,
 }
 
 enum Way {
@@ -74,11 +83,57 @@ impl Socket {
             sources: Vec::new(),
             ways: Vec::new(),
             links: HashMap::new(),
-            buffer: Vec::new(),
+            bursts: Vec::new(),
+            reads: 0,
+            spare_buffers: Vec::new(),
             lane: lane as u32,
             board,
             host,
         })
+    }
+
+    /// Sends a payload straight from where it is.
+    pub fn send_from(&mut self, link: Link, header: Header, payload: &[u8]) -> Sent {
+        let prefix = |bytes: &mut [u8]| bytes.copy_from_slice(&frame::prefix(header, payload.len()));
+        self.dial_if_due(link);
+        match &self.ways[link.0 as usize] {
+            Way::Open(stream) => stream.send(&self.board, PREFIX, prefix, payload),
+            Way::Pending(..) => Sent::Busy,
+            Way::Gone => Sent::Done,
+        }
+    }
+
+    /// As [`send`](Transport::send), for a message that may share a system call with later ones: until the link's
+    /// next send or [`release`](Self::release), and for under a millisecond. The first of a burst is refused.
+    pub fn hold(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
+        let now = Instant::now();
+        let before = self.bursts[link.0 as usize].replace((now, self.reads));
+        match &self.ways[link.0 as usize] {
+            Way::Open(stream) if before.is_some_and(|(then, reads)| reads == self.reads && now - then < BURST_GAP) => {
+                stream.hold(&self.board, PREFIX + len, |bytes| frame::write(bytes, header, fill))
+            }
+            _ => Sent::Busy,
+        }
+    }
+
+    /// Sends what is held.
+    pub fn release(&mut self, link: Link) {
+        if let Way::Open(stream) = &self.ways[link.0 as usize] {
+            stream.release(&self.board);
+        }
+    }
+
+    /// Whether all that the kernel has taken would still arrive if the process ended now. No doorbell tells of this.
+    pub fn may_close(&self) -> bool {
+        self.sources.iter().all(|source| self.board.may_close(&source.stream))
+    }
+
+    fn dial_if_due(&mut self, Link(index): Link) {
+        if let Way::Pending(peer, due) = &self.ways[index as usize]
+            && due.load(Acquire)
+        {
+            self.ways[index as usize] = self.find_way(*peer);
+        }
     }
 
     #[cold]
@@ -110,8 +165,7 @@ impl Socket {
     fn add_source(&mut self, stream: Arc<Stream>) {
         let index = EventData::new_u64(self.sources.len() as u64);
         self.board.insist(epoll::add(&self.epoll, &stream, index, EventFlags::IN));
-        self.sources.push(Source { stream, unfinished: Vec::new() });
-        self.buffer.resize(READ_BYTES, 0);
+        self.sources.push(Source { stream, buffer: None, unfinished: 0 });
         // A thread may be asleep already, and rely on the watcher.
         if self.lively == 0 && self.handed_over.is_none() {
             self.hand_over();
@@ -178,22 +232,37 @@ impl Socket {
 
     /// Says whether anything came. Nothing would tell us again about what has been read, so the sink gets all of it.
     fn read(&mut self, index: usize, sink: &mut impl Sink) -> bool {
-        let Source { stream, unfinished } = &mut self.sources[index];
-        let len = match recv(&*stream, &mut self.buffer[unfinished.len()..], RecvFlags::empty()) {
-            Ok((len, _)) => len,
-            Err(Errno::AGAIN | Errno::INTR) => return false,
-            Err(error) if means_gone(error) => 0,
+        let Source { stream, buffer: kept, unfinished } = &mut self.sources[index];
+        let mut buffer = kept.take().or_else(|| self.spare_buffers.pop()).unwrap_or_else(|| vec![0; BUFFER_BYTES]);
+        // Stopping just past a long message leaves next to nothing to move to the front.
+        let end = READ_BYTES.max(frame::full_len(&buffer[..*unfinished]).map_or(0, |len| len + PREFIX));
+        let arrived = match recv(&*stream, &mut buffer[*unfinished..end], RecvFlags::empty()) {
+            Ok((len, _)) => Some(len),
+            Err(Errno::AGAIN | Errno::INTR) => None,
+            Err(error) if means_gone(error) => Some(0),
             Err(error) => self.board.fail("receive from", stream.peer, &error.into()),
         };
-        self.buffer[..unfinished.len()].copy_from_slice(unfinished);
-        let deliver = |header: &Header, payload: &[u8]| {
-            let _: Flow = sink.deliver(stream.peer, header, payload);
-        };
-        match frame::read(&self.buffer[..unfinished.len() + len], deliver) {
-            Ok(rest) if len > 0 => rest.clone_into(unfinished),
-            Ok(_) | Err(frame::Malformed) => self.remove_source(index),
+        if let Some(len) = arrived {
+            self.reads += 1;
+            let filled = *unfinished + len;
+            let deliver = |header: &Header, payload: &[u8]| {
+                let _: Flow = sink.deliver(stream.peer, header, payload);
+            };
+            let Some(rest) = frame::read(&buffer[..filled], deliver).ok().filter(|_| len > 0) else {
+                self.remove_source(index);
+                return true;
+            };
+            *unfinished = rest.len();
+            if *unfinished < filled {
+                buffer.copy_within(filled - *unfinished..filled, 0);
+            }
         }
-        true
+        if *unfinished == 0 {
+            self.spare_buffers.push(buffer)
+        } else {
+            *kept = Some(buffer)
+        }
+        arrived.is_some()
     }
 }
 
@@ -209,20 +278,16 @@ impl Transport for Socket {
     fn connect(&mut self, peer: Peer) -> Link {
         let link = Link(self.ways.len() as u32);
         self.ways.push(Way::Pending(peer, Arc::new(true.into())));
+        self.bursts.push(None);
         self.links.insert(peer, link);
         link
     }
 
     #[inline(never)]
     fn send(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
-        let index = link.0 as usize;
-        if let Way::Pending(peer, due) = &self.ways[index]
-            && due.load(Acquire)
-        {
-            self.ways[index] = self.find_way(*peer);
-        }
-        match &self.ways[index] {
-            Way::Open(stream) => stream.send(&self.board, PREFIX + len, |bytes| frame::write(bytes, header, fill)),
+        self.dial_if_due(link);
+        match &self.ways[link.0 as usize] {
+            Way::Open(stream) => stream.send(&self.board, PREFIX + len, |bytes| frame::write(bytes, header, fill), &[]),
             Way::Pending(..) => Sent::Busy,
             Way::Gone => {
                 fill(&mut vec![0; len]);

@@ -6,7 +6,7 @@ use crate::Header;
 /// The bytes before a payload.
 pub const PREFIX: usize = 32;
 /// The longest payload.
-pub const MAX_PAYLOAD: usize = 64 << 10;
+pub const MAX_PAYLOAD: usize = 128 << 10;
 /// Shows a stream that has gone out of step.
 const MARK: u64 = 0x7277_6672;
 
@@ -23,11 +23,23 @@ pub fn words<const N: usize>(bytes: &[u8]) -> Option<[u64; N]> {
     Some(bytes.as_chunks().0.first_chunk()?.map(u64::from_le_bytes))
 }
 
+/// What goes before a payload of `len` bytes.
+pub fn prefix([first, second, third]: Header, len: usize) -> [u8; PREFIX] {
+    let mut bytes = [0; PREFIX];
+    put_words(&mut bytes, [MARK << 32 | len as u64, first, second, third]);
+    bytes
+}
+
 /// Makes `frame` one whole message.
-pub fn write(frame: &mut [u8], [first, second, third]: Header, fill: impl FnOnce(&mut [u8])) {
-    let (prefix, payload) = frame.split_at_mut(PREFIX);
-    put_words(prefix, [MARK << 32 | payload.len() as u64, first, second, third]);
+pub fn write(frame: &mut [u8], header: Header, fill: impl FnOnce(&mut [u8])) {
+    let (start, payload) = frame.split_at_mut(PREFIX);
+    start.copy_from_slice(&prefix(header, payload.len()));
     fill(payload);
+}
+
+/// The whole length of the message that [`read`] has left unfinished, if its prefix has come.
+pub fn full_len(unfinished: &[u8]) -> Option<usize> {
+    words::<4>(unfinished).map(|[marked, ..]| PREFIX + marked as u32 as usize)
 }
 
 /// Hands over each whole message in `bytes`, and returns the start of the one that is still coming.

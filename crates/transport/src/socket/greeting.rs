@@ -1,5 +1,7 @@
 //! What the process that dials says first. There is no answer, so its messages follow at once.
 
+use std::hash::Hasher;
+
 use super::frame::{put_words, words};
 use super::{Process, Secret};
 
@@ -14,20 +16,29 @@ pub struct Greeting {
 }
 
 impl Greeting {
-    pub const LEN: usize = 40;
+    pub const LEN: usize = 32;
 
-    pub fn encode(self, secret: Secret) -> [u8; Self::LEN] {
+    pub fn encode(self, to: Process, secret: Secret) -> [u8; Self::LEN] {
         let (mut bytes, lane) = ([0; Self::LEN], self.lane.map_or(0, |lane| u64::from(lane) + 1));
-        put_words(&mut bytes, [PROTOCOL, secret[0], secret[1], self.from.job, lane << 32 | u64::from(self.from.rank)]);
+        let (job, place) = (self.from.job, lane << 32 | u64::from(self.from.rank));
+        put_words(&mut bytes, [PROTOCOL, job, place, proof([job, place], to, secret)]);
         bytes
     }
 
     /// `None` for a stranger's.
-    pub fn decode(bytes: &[u8], secret: Secret) -> Option<Self> {
-        let [protocol, first, second, job, place] = words(bytes)?;
-        // One comparison, so that its time says nothing of the secret.
-        let wrong_bits = (protocol ^ PROTOCOL) | (first ^ secret[0]) | (second ^ secret[1]);
+    pub fn decode(bytes: &[u8], to: Process, secret: Secret) -> Option<Self> {
+        let [protocol, job, place, proved] = words(bytes)?;
         let (rank, lane) = (place as u32, ((place >> 32) as u32).checked_sub(1));
-        (wrong_bits == 0).then_some(Self { from: Process { job, rank }, lane })
+        let is_genuine = protocol == PROTOCOL && proved == proof([job, place], to, secret);
+        is_genuine.then_some(Self { from: Process { job, rank }, lane })
     }
+}
+
+/// The secret itself never travels, and a proof is good for one listener only. So whoever takes over the port of a
+/// rank that has gone learns nothing that the others would accept.
+#[expect(deprecated, reason = "what replaces it takes no key, and promises no algorithm")]
+fn proof([job, place]: [u64; 2], to: Process, secret: Secret) -> u64 {
+    let mut hasher = std::hash::SipHasher::new_with_keys(secret[0], secret[1]);
+    hasher.write([job, place, to.job, to.rank.into()].map(u64::to_le_bytes).as_flattened());
+    hasher.finish()
 }

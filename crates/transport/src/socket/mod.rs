@@ -11,6 +11,8 @@ mod frame;
 mod greeting;
 mod stream;
 mod switchboard;
+mod system;
+mod tcp;
 #[cfg(test)]
 pub(crate) mod tests;
 mod unix;
@@ -22,6 +24,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use endpoint::Socket;
 pub use switchboard::Switchboard;
+pub use tcp::{AddressBook, Tcp};
 pub use unix::Unix;
 pub use watcher::{Appointment, Watcher};
 
@@ -56,12 +59,17 @@ pub trait Family: Send + Sync {
     /// Opens a stream. The error is `ConnectionRefused` if nobody listens, and `WouldBlock` if it is worth asking again.
     fn dial(&self, to: Process) -> io::Result<OwnedFd>;
 
-    /// Readies a stream that somebody has dialled, or says that it comes from a stranger.
+    /// Whether a stream that somebody has dialled may go on to greet.
     fn admit(&self, stream: BorrowedFd<'_>) -> bool;
 
     /// What stands in for [`admit`](Self::admit) where the kernel cannot tell who has dialled.
     fn secret(&self) -> Secret {
         Secret::default()
+    }
+
+    /// Whether all that the kernel has taken on the stream would still arrive if the process ended now.
+    fn may_close(&self, _stream: BorrowedFd<'_>) -> bool {
+        true
     }
 }
 

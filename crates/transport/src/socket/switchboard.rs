@@ -105,8 +105,8 @@ impl Switchboard {
             Ok(socket) => {
                 self.has_listened(peer);
                 let (stream, greeting) = (Stream::new(peer, socket), Greeting { from: self.me, lane });
-                let greet = |bytes: &mut [u8]| bytes.copy_from_slice(&greeting.encode(self.family.secret()));
-                let _never_busy_at_first = stream.send(self, Greeting::LEN, greet);
+                let greet = |bytes: &mut [u8]| bytes.copy_from_slice(&greeting.encode(process, self.family.secret()));
+                let _never_busy_at_first = stream.send(self, Greeting::LEN, greet, &[]);
                 Dialled::Through(stream)
             }
             Err(error) if error.kind() == ErrorKind::ConnectionRefused && has_listened => Dialled::Gone,
@@ -118,23 +118,18 @@ impl Switchboard {
     }
 
     fn await_callers(self: &Arc<Self>, listener: Arc<OwnedFd>) -> io::Result<Appointment> {
-        let source = listener.clone();
-        let answer = self.action(move |board| {
-            board.answer(&listener);
-            board.insist(board.await_callers(listener));
-        });
-        self.watcher.when_readable(source, answer)
+        self.watcher.when_readable(listener.clone(), self.action(move |board| board.answer(listener)))
     }
 
-    fn answer(self: &Arc<Self>, listener: &OwnedFd) {
-        loop {
-            match accept_with(listener, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK) {
+    fn answer(self: &Arc<Self>, listener: Arc<OwnedFd>) {
+        self.insist(loop {
+            match accept_with(&listener, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK) {
                 Ok(socket) if self.family.admit(socket.as_fd()) => self.hear_greeting(Arc::new(socket), Vec::new()),
                 Ok(_) | Err(Errno::INTR | Errno::CONNABORTED) => {}
-                Err(Errno::AGAIN) => return,
+                Err(Errno::AGAIN) => break self.await_callers(listener),
                 Err(error) => self.directory.fail(format!("cannot accept a connection: {}", io::Error::from(error))),
             }
-        }
+        });
     }
 
     /// Reads no further than the greeting, so that the messages stay in the socket for their lane.
@@ -148,7 +143,7 @@ impl Switchboard {
         if heard.len() < Greeting::LEN {
             let (source, go_on) = (socket.clone(), self.action(move |board| board.hear_greeting(socket, heard)));
             self.note_silent(self.insist(self.watcher.when_readable(source, go_on)));
-        } else if let Some(greeting) = Greeting::decode(&heard, self.family.secret()) {
+        } else if let Some(greeting) = Greeting::decode(&heard, self.me, self.family.secret()) {
             self.put_through(Arc::into_inner(socket).expect("the watcher lets go before it acts"), greeting);
         }
     }
@@ -205,6 +200,10 @@ impl Switchboard {
 
     pub(super) fn capabilities(&self) -> Capabilities {
         self.family.capabilities()
+    }
+
+    pub(super) fn may_close(&self, stream: &Stream) -> bool {
+        self.family.may_close(stream.as_fd())
     }
 
     pub(super) fn reaches(&self, peer: Peer) -> bool {

@@ -1,24 +1,46 @@
 //! What only sockets have to cope with. The rest is in the conformance suite.
 
-use std::io::{Read, Write};
-use std::os::unix::net::UnixStream;
-use std::sync::{Arc, mpsc};
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use super::frame::MAX_PAYLOAD;
 use super::greeting::Greeting;
-use super::{Directory, Family, Process, Socket, Switchboard, Unix, Watcher};
+use super::{AddressBook, Directory, Family, Process, Secret, Socket, Switchboard, Tcp, Unix, Watcher};
 use crate::conformance::{Recorder, eventually, pattern, try_send};
 use crate::shm::{Host, Segment};
-use crate::{Fence, Peer, Transport};
+use crate::{Fence, Peer, Sent, Transport};
 
 const LIMIT: Duration = Duration::from_secs(20);
 
-/// The ranks of an imagined job, all in this process.
 #[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Unix,
+    Tcp4,
+    Tcp6,
+}
+
+/// The ranks of an imagined job, all in this process.
+#[derive(Clone)]
 struct Job {
     id: u64,
     size: u32,
+    kind: Kind,
+    addresses: Arc<Mutex<HashMap<u32, SocketAddr>>>,
+}
+
+impl AddressBook for (Job, u32) {
+    fn publish(&self, address: SocketAddr) -> io::Result<()> {
+        self.0.addresses.lock().unwrap().insert(self.1, address);
+        Ok(())
+    }
+
+    fn locate(&self, rank: u32) -> io::Result<Option<SocketAddr>> {
+        Ok(self.0.addresses.lock().unwrap().get(&rank).copied())
+    }
 }
 
 impl Directory for Job {
@@ -42,14 +64,32 @@ struct Rank {
 }
 
 impl Job {
-    fn new(size: u32) -> Self {
-        Self { id: rankwire_bootstrap::host::random_id().unwrap(), size }
+    fn new(size: u32, kind: Kind) -> Self {
+        Self { id: rankwire_bootstrap::host::random_id().unwrap(), size, kind, addresses: Arc::default() }
     }
 
-    fn start(self, rank: u32) -> Rank {
+    /// One for each family that this machine has.
+    fn of_each_kind(size: u32) -> impl Iterator<Item = Self> {
+        let has_ipv6 = std::net::TcpListener::bind((Tcp::LOOPBACK[1], 0)).is_ok();
+        [Kind::Unix, Kind::Tcp4]
+            .into_iter()
+            .chain(has_ipv6.then_some(Kind::Tcp6))
+            .map(move |kind| Self::new(size, kind))
+    }
+
+    fn family(&self, rank: u32) -> Box<dyn Family> {
+        let tcp = |interface| Box::new(Tcp::new(&[interface], [self.id, 1], Box::new((self.clone(), rank))));
+        match self.kind {
+            Kind::Unix => Box::new(Unix),
+            Kind::Tcp4 => tcp(Tcp::LOOPBACK[0]),
+            Kind::Tcp6 => tcp(Tcp::LOOPBACK[1]),
+        }
+    }
+
+    fn start(&self, rank: u32) -> Rank {
         let host = Host::join(Segment::private(1, 0).unwrap(), 0, Fence::default());
         let (me, watcher) = (Process { job: self.id, rank }, Arc::new(Watcher::start(host.clone()).unwrap()));
-        let board = Switchboard::open(me, 2, Box::new(Unix), Arc::new(self), watcher).unwrap();
+        let board = Switchboard::open(me, 2, self.family(rank), Arc::new(self.clone()), watcher).unwrap();
         Rank { socket: Socket::new(board.clone(), 1, host.clone()).unwrap(), board, host }
     }
 }
@@ -70,24 +110,26 @@ impl Rank {
     }
 }
 
-pub(crate) fn unix_ends(size: u32) -> Vec<Socket> {
-    let job = Job::new(size);
+pub(crate) fn socket_ends(size: u32, kind: Kind) -> Vec<Socket> {
+    let job = Job::new(size, kind);
     (0..size).map(|rank| job.start(rank).socket).collect()
+}
+
+fn numbered(from: Peer, count: u64, len: usize) -> Vec<(Peer, u64, Vec<u8>)> {
+    (0..count).map(|number| (from, number, pattern(number, len))).collect()
 }
 
 #[test]
 fn two_that_dial_each_other_at_once_both_keep_their_order() {
-    for _ in 0..20 {
-        let (job, start) = (Job::new(2), std::sync::Barrier::new(2));
+    for job in (0..10).flat_map(|_| Job::of_each_kind(2)) {
+        let both = std::sync::Barrier::new(2);
         let talk = |me: u32| {
             let mut rank = job.start(me);
             let link = rank.socket.connect(1 - me);
-            start.wait();
-            assert!((0..20).all(|number| try_send(&mut rank.socket, link, number, 9)));
-            assert_eq!(
-                rank.receive(20),
-                (0..20).map(|number| (1 - me, number, pattern(number, 9))).collect::<Vec<_>>()
-            );
+            both.wait();
+            assert!((0..20).all(|number| eventually(|| try_send(&mut rank.socket, link, number, 9))));
+            assert_eq!(rank.receive(20), numbered(1 - me, 20, 9));
+            rank
         };
         std::thread::scope(|scope| [0, 1].map(|me| scope.spawn(move || talk(me))).map(|thread| thread.join().unwrap()));
     }
@@ -95,68 +137,91 @@ fn two_that_dial_each_other_at_once_both_keep_their_order() {
 
 #[test]
 fn a_peer_that_does_not_listen_yet_is_busy() {
-    let job = Job::new(2);
-    let mut early = job.start(0);
-    let link = early.socket.connect(1);
-    assert!(!try_send(&mut early.socket, link, 1, 5));
-    let mut late = job.start(1);
-    assert!(eventually(|| try_send(&mut early.socket, link, 2, 5)));
-    assert_eq!(late.receive(1), [(0, 2, pattern(2, 5))]);
+    for job in Job::of_each_kind(2) {
+        let mut early = job.start(0);
+        let link = early.socket.connect(1);
+        assert!(!try_send(&mut early.socket, link, 1, 5));
+        let mut late = job.start(1);
+        assert!(eventually(|| try_send(&mut early.socket, link, 0, 5)));
+        assert_eq!(late.receive(1), numbered(0, 1, 5));
+    }
 }
 
 #[test]
 fn what_was_taken_arrives_with_no_further_call() {
-    let job = Job::new(2);
-    let (mut sender, mut receiver) = (job.start(0), job.start(1));
-    let link = sender.socket.connect(1);
-    let taken = (0..).take_while(|&number| try_send(&mut sender.socket, link, number, MAX_PAYLOAD)).count();
-    assert!(!sender.board.is_flushed());
-    let expected: Vec<_> = (0..taken as u64).map(|number| (0, number, pattern(number, MAX_PAYLOAD))).collect();
-    assert!(receiver.receive(taken) == expected);
-    assert!(eventually(|| sender.board.is_flushed()));
+    for job in Job::of_each_kind(2) {
+        let (mut sender, mut receiver) = (job.start(0), job.start(1));
+        let link = sender.socket.connect(1);
+        let mut send =
+            |number| sender.socket.send_from(link, [number, 0, 0], &pattern(number, MAX_PAYLOAD)) == Sent::Done;
+        assert!(eventually(|| send(0)));
+        let taken = (1..).find(|&number| !send(number)).unwrap();
+        assert!(receiver.receive(taken as usize) == numbered(0, taken, MAX_PAYLOAD));
+        assert!(eventually(|| sender.board.is_flushed() && sender.socket.may_close()));
+    }
+}
+
+#[test]
+fn held_messages_keep_their_place_and_leave_by_themselves() {
+    for job in Job::of_each_kind(2) {
+        let (mut sender, mut receiver) = (job.start(0), job.start(1));
+        let (link, mut sent) = (sender.socket.connect(1), 0);
+        let mut is_held = || {
+            let payload = pattern(sent, 8);
+            let held = sender.socket.hold(link, [sent, 0, 0], 8, |bytes| bytes.copy_from_slice(&payload)) == Sent::Done;
+            assert!(!held || sent > 0, "the first of a burst is not held");
+            sent += u64::from(held || try_send(&mut sender.socket, link, sent, 8));
+            held
+        };
+        assert!((0..1000).all(|_| (0..100_000).any(|_| is_held())));
+        assert!(receiver.receive(sent as usize) == numbered(0, sent, 8));
+    }
 }
 
 #[test]
 fn strangers_and_malformed_frames_are_dropped_while_the_rest_goes_on() {
-    let job = Job::new(3);
-    let (mut receiver, mut sender) = (job.start(0), job.start(1));
-    let greeting =
-        |job, lane, secret| Greeting { from: Process { job, rank: 2 }, lane: Some(lane) }.encode(secret).to_vec();
-    let call = || UnixStream::from(Unix.dial(Process { job: job.id, rank: 0 }).unwrap());
-    let _silent = call();
-    let mut recorder = Recorder::default();
-    for words in [
-        vec![b'x'; 100],
-        greeting(job.id, 1, [0, 1]),
-        greeting(!job.id, 1, [0, 0]),
-        greeting(job.id, 2, [0, 0]),
-        [greeting(job.id, 1, [0, 0]), vec![0xff; 32]].concat(),
-    ] {
-        let mut stranger = call();
-        stranger.write_all(&words).unwrap();
-        assert!(eventually(|| {
-            receiver.socket.poll(&mut recorder);
-            !stranger.read(&mut [0]).is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock)
-        }));
+    for job in Job::of_each_kind(3) {
+        let (mut receiver, mut sender, family) = (job.start(0), job.start(1), job.family(2));
+        let (rank, secret) = (|rank| Process { job: job.id, rank }, family.secret());
+        let greeting = |from, lane, to, secret: Secret| Greeting { from, lane: Some(lane) }.encode(to, secret).to_vec();
+        let call = || File::from(family.dial(rank(0)).unwrap());
+        let _silent = call();
+        let mut recorder = Recorder::default();
+        for words in [
+            vec![b'x'; 100],
+            greeting(rank(2), 1, rank(0), [secret[0], !secret[1]]),
+            greeting(rank(2), 1, rank(1), secret),
+            greeting(rank(3), 1, rank(0), secret),
+            greeting(rank(2), 2, rank(0), secret),
+            [greeting(rank(2), 1, rank(0), secret), vec![0xff; 32]].concat(),
+        ] {
+            let mut stranger = call();
+            assert!(eventually(|| stranger.write_all(&words).is_ok()));
+            assert!(eventually(|| {
+                receiver.socket.poll(&mut recorder);
+                !stranger.read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+            }));
+        }
+        assert!(recorder.messages.is_empty());
+        let link = sender.socket.connect(0);
+        assert!(eventually(|| try_send(&mut sender.socket, link, 0, 3)));
+        assert_eq!(receiver.receive(1), numbered(1, 1, 3));
     }
-    assert!(recorder.messages.is_empty());
-    let link = sender.socket.connect(0);
-    assert!(try_send(&mut sender.socket, link, 7, 3));
-    assert_eq!(receiver.receive(1), [(1, 7, pattern(7, 3))]);
 }
 
 #[test]
 fn a_peer_that_goes_is_noticed_and_its_last_messages_arrive() {
-    let job = Job::new(2);
-    let (mut survivor, (gone, news)) = (job.start(0), mpsc::channel());
-    survivor.board.when_gone(1, move || gone.send(()).unwrap());
-    let mut leaver = job.start(1);
-    let link = leaver.socket.connect(0);
-    assert!(try_send(&mut leaver.socket, link, 4, 100));
-    assert!(news.try_recv().is_err());
-    drop(leaver);
-    news.recv_timeout(LIMIT).unwrap();
-    assert_eq!(survivor.receive(1), [(1, 4, pattern(4, 100))]);
-    let link = survivor.socket.connect(1);
-    assert!((0..100).all(|number| eventually(|| try_send(&mut survivor.socket, link, number, MAX_PAYLOAD))));
+    for job in Job::of_each_kind(2) {
+        let (mut survivor, (gone, news)) = (job.start(0), mpsc::channel());
+        survivor.board.when_gone(1, move || gone.send(()).unwrap());
+        let mut leaver = job.start(1);
+        let link = leaver.socket.connect(0);
+        assert!(eventually(|| try_send(&mut leaver.socket, link, 0, 100)));
+        assert!(eventually(|| leaver.board.is_flushed()) && news.try_recv().is_err());
+        drop(leaver);
+        news.recv_timeout(LIMIT).unwrap();
+        assert_eq!(survivor.receive(1), numbered(1, 1, 100));
+        let link = survivor.socket.connect(1);
+        assert!((0..100).all(|number| eventually(|| try_send(&mut survivor.socket, link, number, 10_000))));
+    }
 }

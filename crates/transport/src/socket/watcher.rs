@@ -1,9 +1,4 @@
 //! A thread that waits on descriptors and timers for a process that can only sleep on its doorbell.
-//!
-//! # Safety argument
-//!
-//! `sigfillset` and `pthread_sigmask` only touch the sets that they are lent, for which zeroes are valid.
-#![expect(unsafe_code)]
 
 use std::collections::HashMap;
 use std::io;
@@ -19,6 +14,7 @@ use rustix::event::{EventfdFlags, eventfd};
 use rustix::time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
 
 use super::lock;
+use super::system::with_signals_blocked;
 use crate::shm::Host;
 
 /// The key of the event that ends the thread.
@@ -138,19 +134,4 @@ impl Shared {
             host.own_doorbell().ring();
         }
     }
-}
-
-/// A thread that starts meanwhile inherits the mask, and so never takes a signal that the program is waiting for.
-fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
-    // SAFETY: see the module's argument.
-    let before = unsafe {
-        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        before
-    };
-    let started = start();
-    // SAFETY: see the module's argument.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
-    started
 }
