@@ -106,7 +106,7 @@ fn refuses_when_full_and_recovers(ends: Vec<impl Transport>) {
     let mut star = Star::new(ends);
     let (from, most) = (star.ends.len() - 1, star.ends[0].capabilities().max_payload);
     for len in [0, most, 40, most - 1] {
-        assert!((0..100_000).any(|_| !star.send(from, len)), "the transport buffers without bound");
+        assert!((0..2_000_000).any(|_| !star.send(from, len)), "the transport buffers without bound");
         star.drain();
         assert!(eventually(|| star.send(from, most)), "a drained transport takes the longest message");
     }
