@@ -76,6 +76,31 @@ static void generalized(void)
     CHECK(freed == 1 && status.MPI_SOURCE == MPI_UNDEFINED && bytes == (MPI_Count)5 << 32);
 }
 
+static void a_send_to_oneself_is_cancelled_at_once(void)
+{
+    MPI_Request request;
+    MPI_Status status = {.MPI_ERROR = -1};
+    int done, cancelled;
+    MPI_Issend(&rank, 1, MPI_INT, rank, 9, WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    MPI_Waitall(1, &request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    CHECK(done && cancelled && status.MPI_ERROR == MPI_SUCCESS);
+}
+
+static void testsome_reports_all_that_has_arrived(void)
+{
+    MPI_Request requests[2];
+    int got[2], indices[2], count;
+    for (int tag = 0; tag < 2; tag++)
+        MPI_Irecv(&got[tag], 1, MPI_INT, 0, tag, MPI_COMM_SELF, &requests[tag]);
+    for (int tag = 0; tag < 2; tag++)
+        MPI_Ssend(&tag, 1, MPI_INT, 0, tag, MPI_COMM_SELF);
+    MPI_Testsome(2, requests, &count, indices, MPI_STATUSES_IGNORE);
+    CHECK(count == 2 && got[1] == 1);
+}
+
 int main(void)
 {
     start();
@@ -83,5 +108,7 @@ int main(void)
     arrays(1 - rank);
     buffered_and_probed(1 - rank);
     generalized();
+    testsome_reports_all_that_has_arrived();
+    a_send_to_oneself_is_cancelled_at_once();
     return finish();
 }

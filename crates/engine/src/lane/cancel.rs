@@ -5,6 +5,7 @@ use super::routes::Ordered;
 use super::slab::{Phase, flag};
 use super::wire::Packet;
 use super::{Core, Lane};
+use crate::PeerId;
 
 impl Lane {
     /// Asks for a transfer to end without a match. Asking again does no harm.
@@ -28,6 +29,15 @@ impl Lane {
             }
             Phase::Free | Phase::Revoking | Phase::Moving | Phase::Elsewhere | Phase::Complete => {}
         }
+    }
+
+    /// A send to this process needs nobody else's answer, and programs expect to know its fate at once.
+    pub fn resolve_own_cancel(&mut self, index: u32, me: PeerId) {
+        let is_open = |core: &Core| {
+            let slot = &core.requests[index];
+            slot.phase == Phase::Revoking && core.routes[slot.link].peer == me
+        };
+        while is_open(&self.core) && self.progress() {}
     }
 }
 

@@ -55,6 +55,11 @@ impl Engine {
         self.test_with(|| self.progress_all(Visit::Polite, false), || done().then_some(())).is_some()
     }
 
+    /// Advances everything once.
+    pub fn poll(&self) {
+        self.progress_all(Visit::Polite, false);
+    }
+
     /// Wakes this process's sleeping threads, after a change that one of them may be waiting for.
     #[inline]
     pub fn wake_sleepers(&self) {

@@ -73,6 +73,7 @@ impl Engine {
             }
             _ => {
                 lane.cancel(request.index());
+                lane.resolve_own_cancel(request.index(), self.me());
                 Ok(())
             }
         }

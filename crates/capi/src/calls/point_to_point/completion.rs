@@ -175,6 +175,8 @@ impl Batch {
         statuses: StatusesOut,
     ) -> Result<()> {
         let statuses = statuses.first(self.requests.indices().len())?;
+        // The call is to report all that it can, so one request that is complete must not hide what has arrived.
+        self.engine.poll();
         let first = match self.poll(|| self.first_complete())? {
             None => return count.give(Some(0)),
             Some(None) => return count.give(None),
@@ -234,7 +236,11 @@ type Requests = Array<Option<Request>>;
 
 #[inline(always)]
 pub fn waitall(caller: Caller, count: usize, requests: Requests, statuses: StatusesOut) -> Result<()> {
-    Batch::new(count, requests, Manner::Wait)?.collect_each(caller, 0..count, statuses.first(count)?)
+    let statuses = statuses.first(count)?;
+    Batch::new(count, requests, Manner::Wait)?.collect_each(caller, 0..count, statuses)?;
+    // The standard would leave these alone, but MPICH sets them, and programs that were tested with it read them.
+    (0..count).for_each(|place| statuses.set_error(place, 0));
+    Ok(())
 }
 
 pub fn testall(caller: Caller, count: usize, requests: Requests, flag: Out<bool>, statuses: StatusesOut) -> Result<()> {
