@@ -1,4 +1,4 @@
-/* Every form of write puts its data in place, and every form of read stops at the end of the file with the right count. */
+/* Every form of write puts its data in place, and every form of read counts right at the end of the file. */
 #include "file_forms.h"
 
 enum { EACH = 100, ASKED = 150, UNTOUCHED = -1 };

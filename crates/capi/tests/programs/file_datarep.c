@@ -54,8 +54,8 @@ int main(void)
     start();
     CHECK(ranks == 2);
     OK(MPI_Register_datarep("digits", read_digits, write_digits, extent_of, &refuse));
-    CHECK(class_of(MPI_Register_datarep("digits", read_digits, write_digits, extent_of, &refuse)) == MPI_ERR_DUP_DATAREP);
-    CHECK(class_of(MPI_Register_datarep("native", read_digits, write_digits, extent_of, &refuse)) == MPI_ERR_DUP_DATAREP);
+    CHECK(class_of(MPI_Register_datarep("digits", NULL, NULL, extent_of, NULL)) == MPI_ERR_DUP_DATAREP);
+    CHECK(class_of(MPI_Register_datarep("native", NULL, NULL, extent_of, NULL)) == MPI_ERR_DUP_DATAREP);
 
     /* A subarray counts extents, so it scales. */
     MPI_Type_create_subarray(1, (int[]){2}, (int[]){1}, &rank, MPI_ORDER_C, MPI_INT, &filetype);

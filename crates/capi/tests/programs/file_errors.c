@@ -31,7 +31,8 @@ static void check_opening(void)
     CHECK(says(try_open("absent", MPI_MODE_RDONLY), MPI_ERR_NO_SUCH_FILE, "\"absent\""));
     CHECK(says(try_open(rank == 1 ? "absent" : "present", MPI_MODE_RDONLY), MPI_ERR_NO_SUCH_FILE, "\"absent\""));
     CHECK(says(MPI_File_delete("absent", MPI_INFO_NULL), MPI_ERR_NO_SUCH_FILE, "\"absent\""));
-    CHECK(says(try_open("present", MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_EXCL), MPI_ERR_FILE_EXISTS, "\"present\""));
+    CHECK(says(try_open("present", MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_EXCL), MPI_ERR_FILE_EXISTS,
+               "\"present\""));
     CHECK(says(try_open("present/below", MPI_MODE_RDONLY), MPI_ERR_BAD_FILE, "\"present/below\""));
     CHECK(says(try_open(".", MPI_MODE_RDONLY), MPI_ERR_BAD_FILE, "\".\""));
     CHECK(says(try_open("present", MPI_MODE_RDONLY | MPI_MODE_CREATE), MPI_ERR_AMODE, "MPI_MODE_CREATE"));

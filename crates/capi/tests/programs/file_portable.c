@@ -11,8 +11,10 @@ static void transfer(int is_ordered, void *expected, int count, MPI_Datatype dat
 {
     MPI_Status status;
     void *found = calloc(count + 1, size);
-    if (is_writing) OK((is_ordered ? MPI_File_write_ordered : MPI_File_write_all)(file, expected, count, datatype, &status));
-    else OK((is_ordered ? MPI_File_read_ordered : MPI_File_read_all)(file, found, count, datatype, &status));
+    if (is_writing)
+        OK((is_ordered ? MPI_File_write_ordered : MPI_File_write_all)(file, expected, count, datatype, &status));
+    else
+        OK((is_ordered ? MPI_File_read_ordered : MPI_File_read_all)(file, found, count, datatype, &status));
     CHECK(count_of(&status, datatype) == count);
     CHECK(is_writing || memcmp(found, expected, count * size) == 0);
     free(found);
@@ -24,7 +26,8 @@ static int view_array(MPI_Offset start, MPI_Datatype element, size_t size, const
     int grid[2] = {0, 0}, cyclic[2] = {MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_CYCLIC}, bytes;
     MPI_Datatype share;
     MPI_Dims_create(ranks, 2, grid);
-    MPI_Type_create_darray(ranks, rank, 2, (int[]){ROWS, COLUMNS}, cyclic, (int[]){3, 5}, grid, MPI_ORDER_FORTRAN, element, &share);
+    MPI_Type_create_darray(ranks, rank, 2, (int[]){ROWS, COLUMNS}, cyclic, (int[]){3, 5}, grid, MPI_ORDER_FORTRAN,
+                           element, &share);
     MPI_Type_commit(&share);
     MPI_Type_size(share, &bytes);
     OK(MPI_File_set_view(file, start, element, share, datarep, MPI_INFO_NULL));
@@ -46,7 +49,8 @@ int main(int argc, char **argv)
     start();
     CHECK(argc == 4);
     is_writing = strcmp(argv[1], "write") == 0;
-    OK(MPI_File_open(WORLD, argv[3], is_writing ? MPI_MODE_CREATE | MPI_MODE_RDWR : MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
+    int amode = is_writing ? MPI_MODE_CREATE | MPI_MODE_RDWR : MPI_MODE_RDONLY;
+    OK(MPI_File_open(WORLD, argv[3], amode, MPI_INFO_NULL, &file));
     char header[4] = {'r', '0' + rank, ';'};
     transfer(1, header, 3, MPI_CHAR, 1);
     MPI_Offset start = 100;
