@@ -29,6 +29,10 @@ impl Holds for kind::Datatype {
     type Value = TypeValue;
 
     fn predefine(abi: &'static Abi) {
+        // Programs built with MPICH free a type, make the next, and go on with a copy of the old handle.
+        if !abi.is_standard() {
+            super::table::hand_on_freed_handles(super::Kind::Datatype);
+        }
         for named in Named::ALL {
             if let Some(constant) = constants::by_name(named.name()) {
                 // Of these two synonyms, programs expect the older one as the name.

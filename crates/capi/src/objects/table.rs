@@ -136,10 +136,12 @@ pub(super) struct Registry {
     records: Vec<Record>,
     free: VecDeque<u32>,
     predefined: Vec<Arc<dyn AnyObject>>,
+    /// Whether a new object gets the very handle that was freed last.
+    hands_on: bool,
 }
 
 static REGISTRIES: [Mutex<Registry>; KINDS] =
-    [const { Mutex::new(Registry { records: Vec::new(), free: VecDeque::new(), predefined: Vec::new() }) }; _];
+    [const { Mutex::new(Registry { records: Vec::new(), free: VecDeque::new(), predefined: Vec::new(), hands_on: false }) }; _];
 
 fn registry(kind: Kind) -> MutexGuard<'static, Registry> {
     lock(&REGISTRIES[kind as usize])
@@ -159,6 +161,11 @@ pub(super) fn insert<K: Holds>(make: impl FnOnce(u32) -> Arc<Object<K>>) -> Resu
 pub(super) fn insert_predefined<K: Holds>(object: &Arc<Object<K>>) {
     registry(K::KIND).predefined.push(object.clone());
     SLOTS[K::KIND as usize].predefined(object.handle).fill(object.handle, Arc::as_ptr(object).cast());
+}
+
+/// From now on, a freed handle of this kind is refused only until the next object of the kind takes it over.
+pub(super) fn hand_on_freed_handles(kind: Kind) {
+    registry(kind).hands_on = true;
 }
 
 /// Makes a predefined handle invalid.
@@ -213,6 +220,11 @@ impl Registry {
     }
 
     fn next_handle(&mut self, kind: Kind) -> Result<u32> {
+        if self.hands_on
+            && let Some(last) = self.free.pop_back()
+        {
+            return Ok(last);
+        }
         let first = MARK | (kind as u32) << KIND_SHIFT;
         let index = self.records.len();
         let full = index == 1 << INDEX_BITS;
