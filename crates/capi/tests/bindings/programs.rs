@@ -43,10 +43,39 @@ pub fn mpiexec(prefix: &Path, ranks: u32, program: &Path) -> Command {
 
 /// Runs a program that checks itself.
 pub fn passes(name: &str, ranks: u32) {
+    passes_each_way(name, &[(ranks, "")]);
+}
+
+/// The same on several numbers of ranks, each with settings such as `A=1 B=2`.
+pub fn passes_each_way(name: &str, ways: &[(u32, &str)]) {
     let Some(prefix) = prefix() else { return };
     for program in builds(&prefix, name) {
-        assert_eq!(must(&mut mpiexec(&prefix, ranks, &program)), "passed\n".repeat(ranks as usize));
+        for &(ranks, settings) in ways {
+            let settings = settings.split(' ').filter_map(|setting| setting.split_once('='));
+            assert_eq!(must(mpiexec(&prefix, ranks, &program).envs(settings)), "passed\n".repeat(ranks as usize));
+        }
     }
+}
+
+#[test]
+fn every_protocol_delivers_every_byte() {
+    let starved = "RANKWIRE_SINGLE_COPY=off RANKWIRE_UNEXPECTED_BUDGET=1KiB";
+    passes_each_way("protocols", &[(1, ""), (2, ""), (2, starved), (2, "RANKWIRE_EAGER_LIMIT=0"), (5, "")]);
+}
+
+#[test]
+fn threads_never_hold_each_other_up() {
+    passes_each_way("threads", &[(2, ""), (3, ""), (2, "RANKWIRE_PROGRESS_THREAD=1")]);
+}
+
+#[test]
+fn the_progress_thread_works_while_the_program_is_away() {
+    passes_each_way("background", &[(2, "RANKWIRE_PROGRESS_THREAD=1")]);
+}
+
+#[test]
+fn a_rank_of_256_needs_little_memory() {
+    passes("many_ranks", 256);
 }
 
 #[test]
