@@ -35,11 +35,12 @@ impl Snapshot {
     }
 }
 
-/// Lends part of a contiguous receive buffer to `write`. None if the buffer has gaps.
+/// Lends part of a contiguous receive buffer to `write`. None if it has gaps, or the part is empty.
+#[inline(always)]
 pub(crate) fn write_directly<R>(buffer: &Buffer, part: Range<usize>, write: impl FnOnce(&mut [u8]) -> R) -> Option<R> {
-    let address = buffer.slice(part.start, part.len())?.contiguous_address()?;
-    // SAFETY: `slice` checked the range; see the module's argument for the rest.
-    Some(write(unsafe { std::slice::from_raw_parts_mut(address, part.len()) }))
+    let address = buffer.contiguous_address().filter(|_| !part.is_empty() && part.end <= buffer.len())?;
+    // SAFETY: the part is inside the buffer; see the module's argument for the rest.
+    Some(write(unsafe { std::slice::from_raw_parts_mut(address.add(part.start), part.end - part.start) }))
 }
 
 /// Lends part of a contiguous send buffer to `read`. None if the buffer has gaps.

@@ -78,6 +78,15 @@ impl<T: Transport> Star<T> {
         }
     }
 
+    /// Looks at a sender's next message, and takes it or leaves it.
+    fn intercept(&mut self, from: usize, take: bool) {
+        let seen = |header: &Header, payload: &[u8]| take.then(|| (*header, payload.to_vec()));
+        if let Some(message) = self.ends[0].intercept(from as Peer, seen) {
+            let (number, len) = self.expected[from].pop_front().expect("no message arrives twice");
+            assert_eq!(message, ([number, !number, u64::MAX], pattern(number, len)));
+        }
+    }
+
     fn drain(&mut self) {
         let drained = eventually(|| {
             self.poll();
@@ -97,6 +106,9 @@ fn keeps_order_and_bytes(ends: Vec<impl Transport>, stop_every: Option<usize>) {
         star.send(random.usize(..star.ends.len()), lengths[random.usize(..lengths.len())]);
         if random.u32(..40) == 0 {
             star.poll();
+        }
+        if random.u32(..10) == 0 {
+            star.intercept(random.usize(..star.ends.len()), random.bool());
         }
     }
     star.drain();

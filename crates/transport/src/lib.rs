@@ -17,6 +17,7 @@ pub mod sim;
 pub mod socket;
 mod stores;
 mod sync;
+mod thread;
 
 pub use capabilities::{Capabilities, Description, DeviceKind};
 pub use doorbell::{Doorbell, Ticket};
@@ -24,6 +25,7 @@ pub use fence::Fence;
 #[cfg(not(loom))]
 pub use loopback::Loopback;
 pub use stores::Stores;
+pub use thread::spawn_unsignalled;
 
 /// A process, as the engine numbers it.
 pub type Peer = u32;
@@ -82,6 +84,13 @@ pub trait Transport {
 
     /// Delivers a bounded number of the messages that have arrived, and says whether there were any.
     fn poll(&mut self, sink: &mut impl Sink) -> bool;
+
+    /// Watches one peer alone, for a few microseconds at most, and shows its next message to `take`. If that gives a
+    /// value, the message is gone; otherwise it stays for [`poll`](Self::poll). A transport need not look at all.
+    #[inline(always)]
+    fn intercept<T>(&mut self, _from: Peer, _take: impl FnOnce(&Header, &[u8]) -> Option<T>) -> Option<T> {
+        None
+    }
 
     /// Reads the peer's memory at `address`, with no help from the peer.
     ///

@@ -16,7 +16,7 @@ const WRITES_PER_TRIAL: u32 = 256;
 /// Trials in a row that must speak for a change. An interrupt can spoil any one.
 const TRIALS_TO_CHANGE: u32 = 3;
 /// Bypassing the cache makes the reader go to memory, so ordinary stores must cost this many times more to lose.
-const HANDICAP: f32 = 1.6;
+const HANDICAP: f32 = 1.2;
 
 /// A kind of store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,7 +90,7 @@ mod tests {
     #[test]
     fn the_choice_follows_the_costs_but_not_a_stray_trial() {
         let chooser = Chooser::default();
-        let choices = [9.0, 9.0, 1.0, 3.0, 3.0, 3.0, 3.0, 1.2, 1.2, 1.2].map(|cached| trial(&chooser, cached, 1.0));
+        let choices = [9.0, 9.0, 1.0, 3.0, 3.0, 3.0, 3.0, 1.1, 1.1, 1.1].map(|cached| trial(&chooser, cached, 1.0));
         assert_eq!(choices, [false, false, false, false, false, true, true, true, true, false]);
     }
 }

@@ -224,7 +224,15 @@ impl Data {
     /// The same, if the data is a plain array that needs no further check.
     #[inline(always)]
     pub fn dense_buffer(self) -> Option<Buffer> {
-        self.dense.and_then(|_| self.buffer().ok())
+        self.dense_maker().map(|make| make())
+    }
+
+    /// The same, made only when it is asked for: until then there is nothing to drop.
+    #[inline(always)]
+    pub fn dense_maker(self) -> Option<impl FnOnce() -> Buffer> {
+        let (address, (_, len)) = (self.address.word as *mut u8, self.dense?);
+        // SAFETY: see the module's argument.
+        Some(move || unsafe { Buffer::from_raw(address, len) })
     }
 
     /// Such an array's bytes, to read during this call.
@@ -234,6 +242,14 @@ impl Data {
         self.dense.map(|(_, len)| unsafe {
             std::slice::from_raw_parts((self.address.word as usize).max(1) as *const u8, len)
         })
+    }
+
+    /// Such an array's bytes, to write during this call.
+    #[inline(always)]
+    pub fn dense_bytes_mut(&mut self) -> Option<&mut [u8]> {
+        let (address, (_, len)) = ((self.address.word as usize).max(1), self.dense?);
+        // SAFETY: as for `dense_bytes`.
+        Some(unsafe { std::slice::from_raw_parts_mut(address as *mut u8, len) })
     }
 
     #[inline(never)]

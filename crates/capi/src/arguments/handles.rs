@@ -133,6 +133,13 @@ impl<K: Holds> InOut<&Object<K>> {
 /// The top two bits of every request's handle. The rest are the engine's.
 const REQUEST_MARK: u32 = 0xC000_0000;
 
+/// The engine's request, unless the handle is the null one or garbage.
+#[inline(always)]
+pub fn live_request(word: i64) -> Option<Request> {
+    let bits = word.wrapping_sub(REQUEST_MARK.into()).cast_unsigned();
+    (bits <= (!REQUEST_MARK).into()).then(|| Request::from_bits(bits as u32))
+}
+
 /// `None` is `MPI_REQUEST_NULL`. The engine finds out whether the request is alive.
 impl Decode for Option<Request> {
     type Raw = kind::Request;
@@ -144,10 +151,7 @@ impl Decode for Option<Request> {
 
     #[inline(always)]
     fn ordinary(word: i64, parameter: Parameter) -> Option<Self> {
-        if word >> 30 == i64::from(REQUEST_MARK >> 30) {
-            return Some(Some(Request::from_bits(word as u32 & !REQUEST_MARK)));
-        }
-        (word == parameter.abi.handle(MPI_REQUEST_NULL)).then_some(None)
+        live_request(word).map(Some).or_else(|| (word == parameter.abi.handle(MPI_REQUEST_NULL)).then_some(None))
     }
 }
 

@@ -14,7 +14,7 @@ mod text;
 pub use collective::{BlockList, Form, MixedBlockList};
 pub use data::{Address, Data, Location};
 pub use descriptor::Descriptor;
-pub use handles::Lazy;
+pub use handles::{Lazy, live_request};
 pub use memory::{allocate, deallocate, flush_c_streams};
 pub use numbers::{Choice, Destination, Index, Opaque, ReceiveTag, Tag, Word};
 pub use pointers::{Array, ArrayOut, Elements, InOut, Out};

@@ -150,7 +150,7 @@ impl<T> Elements<T> {
     }
 
     #[inline(always)]
-    pub(super) fn load(&self, index: usize, signed: bool) -> i64 {
+    pub(crate) fn load(&self, index: usize, signed: bool) -> i64 {
         assert!(index < self.len);
         // SAFETY: the element lies within the program's array.
         unsafe {

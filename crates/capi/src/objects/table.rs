@@ -140,8 +140,9 @@ pub(super) struct Registry {
     hands_on: bool,
 }
 
-static REGISTRIES: [Mutex<Registry>; KINDS] =
-    [const { Mutex::new(Registry { records: Vec::new(), free: VecDeque::new(), predefined: Vec::new(), hands_on: false }) }; _];
+static REGISTRIES: [Mutex<Registry>; KINDS] = [const {
+    Mutex::new(Registry { records: Vec::new(), free: VecDeque::new(), predefined: Vec::new(), hands_on: false })
+}; _];
 
 fn registry(kind: Kind) -> MutexGuard<'static, Registry> {
     lock(&REGISTRIES[kind as usize])

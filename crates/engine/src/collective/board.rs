@@ -87,7 +87,13 @@ impl Board {
     /// same time, and as many as possible while they take turns on a core.
     #[inline]
     pub fn piece_size(&self) -> usize {
-        if self.is_crowded { MAX_POST } else { 8 << 10 }
+        if self.is_crowded { MAX_POST } else { 16 << 10 }
+    }
+
+    /// Has `fill` write a post. On a crowded host many readers share this core, so the bytes stay in its cache.
+    #[inline]
+    fn write(&self, post: &mut [u8], fill: impl FnOnce(&mut [u8], Stores)) {
+        if self.is_crowded { fill(post, Stores::Cached) } else { self.panel.write(post, fill) }
     }
 
     /// Reserves the next `count` rounds, which must be at least 1 and the same on all members.
@@ -126,7 +132,7 @@ impl Rounds<'_> {
     #[inline]
     pub fn post_copy(&self, round: usize, bytes: &[u8]) -> impl Future<Output = ()> {
         self.post(round, bytes.len(), |post| {
-            self.board.panel.write(post, |post, stores| match stores {
+            self.board.write(post, |post, stores| match stores {
                 Stores::Cached => copy(post, bytes),
                 Stores::PastCache => copy_past_cache(post, bytes),
             })
@@ -136,7 +142,7 @@ impl Rounds<'_> {
     /// Fills a post, or a part of one, from `buffer`.
     #[inline]
     pub fn pack(&self, buffer: &Buffer, offset: usize, post: &mut [u8]) {
-        self.board.panel.write(post, |post, stores| pack_with(stores, buffer, offset, post));
+        self.board.write(post, |post, stores| pack_with(stores, buffer, offset, post));
     }
 
     /// As [`post`](Self::post), unless the panel has no room.
@@ -160,14 +166,29 @@ impl Rounds<'_> {
         len: usize,
     ) -> impl Future<Output = Result<()>> {
         let mut ranks = ranks.filter(|&rank| rank != self.team.rank());
-        let mut next = ranks.next();
+        let (mut next, mut may_linger) = (ranks.next(), self.board.is_crowded);
         poll_fn(move |_| {
+            if std::mem::take(&mut may_linger) {
+                self.linger(round);
+            }
             while let Some(rank) = next {
                 std::task::ready!(self.try_read(round, rank, len))?;
                 next = ranks.next();
             }
             Poll::Ready(Ok(()))
         })
+    }
+
+    /// On a crowded host, the last rank of a core to post has nobody to give way to who could do anything. It waits
+    /// for the other cores instead, for about as long as going round the ranks of its own would take.
+    #[inline(never)]
+    fn linger(&self, round: usize) {
+        const SPINS: u32 = 256;
+        let (round, core) = (self.first + round as u64, self.board.panel.show_core());
+        let missing = || self.board.readers.iter().filter(|member| member.try_read(round).is_none());
+        if missing().all(|member| member.core() != core) {
+            (0..SPINS).take_while(|_| missing().next().is_some()).for_each(|_| std::hint::spin_loop());
+        }
     }
 
     /// A post that this rank has made or waited for.

@@ -9,9 +9,11 @@ use crate::lane::Begun;
 use crate::matching::{ANY, Key};
 use crate::{Channel, Completion, Request, Result, Source, Status};
 
+/// A longer message probably comes in pieces.
+const LONGEST_DIRECT: usize = 8 << 10;
+
 impl Comm {
     /// Waits for a message. `Err` means that the receive did not start.
-    #[inline(always)]
     pub fn recv(&self, buffer: Buffer, source: Source, tag: Option<u32>) -> Result<Completion> {
         let Some(pattern) = self.pattern(source, tag)? else { return Ok(Completion::new(Status::FROM_NOBODY)) };
         let begun = self.lane().receive_now(buffer, pattern)?;
@@ -19,6 +21,18 @@ impl Comm {
             Begun::Finished { envelope, size } => Completion::new(Status::of(envelope, size)),
             Begun::Pending(request) => self.engine.wait_for_transfer(request),
         })
+    }
+
+    /// Does a whole receive from one rank, if its message is the very next thing to happen, and otherwise nothing.
+    #[inline(always)]
+    pub fn recv_directly(&self, into: &mut [u8], source: Source, tag: Option<u32>) -> Option<Status> {
+        let Source::Rank(rank) = source else { return None };
+        if rank >= self.targets.size() || into.len() > LONGEST_DIRECT || self.engine.crowding.is_crowded() {
+            return None;
+        }
+        let pattern = Key::new(self.context.on(Channel::User), rank, tag.unwrap_or(ANY));
+        let (envelope, size) = self.free_lane()?.intercept(into, self.targets.peer(rank), pattern)?;
+        Some(Status::of(envelope, size))
     }
 
     /// Starts a receive.
@@ -31,7 +45,7 @@ impl Comm {
 
     /// Starts a receive if that takes no search, no new memory and no wait for a lock, and otherwise does nothing.
     #[inline(always)]
-    pub fn post_simply(&self, buffer: Buffer, source: Source, tag: Option<u32>) -> Option<Request> {
+    pub fn post_simply(&self, buffer: impl FnOnce() -> Buffer, source: Source, tag: Option<u32>) -> Option<Request> {
         let source = match source {
             Source::Rank(rank) if rank < self.targets.size() => rank,
             Source::Any => ANY,

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rankwire_datatype::Buffer;
-use rankwire_datatype::copy::copy;
 
 use super::Comm;
 use crate::lane::slab::Extra;
@@ -57,14 +56,7 @@ impl Comm {
         }
         let to = self.targets.peer(dest);
         let key = Key::new(self.context.on(Channel::User), self.rank, tag);
-        self.free_lane()?.send_short(
-            to,
-            key,
-            0,
-            bytes.len(),
-            #[inline(always)]
-            |payload| copy(payload, bytes),
-        )
+        self.free_lane()?.send_short(to, key, 0, bytes)
     }
 
     #[inline(always)]

@@ -174,6 +174,16 @@ fn a_send_is_either_cancelled_or_received() {
 }
 
 #[test]
+fn a_send_to_oneself_is_cancelled_at_once() {
+    Simulation::new(1, 0).run(|world| async move {
+        let request = world.isend(Buffer::empty(), Some(0), 0, SendMode::Synchronous).unwrap();
+        world.engine().cancel(request).unwrap();
+        assert!(world.engine().peek(request).unwrap().is_some_and(|ended| ended.status.cancelled));
+        assert_eq!(world.iprobe(Source::Any, None), Ok(None));
+    });
+}
+
+#[test]
 fn a_matched_probe_keeps_its_message_even_while_pieces_arrive() {
     for seed in SEEDS {
         Simulation::new(2, seed).run(|world| async move {

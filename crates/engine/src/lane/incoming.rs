@@ -1,26 +1,44 @@
 //! What each arriving packet does.
 
+use rankwire_datatype::copy::copy;
 use rankwire_transport::{Flow, Header, Peer, Sink};
 
-use super::Core;
 use super::held::Offered;
 use super::routes::{Assembly, Stream};
 use super::slab::{Phase, flag};
 use super::wire::{Offer, Packet};
-use crate::PeerId;
+use super::{Core, SHORT};
 use crate::matching::Key;
+use crate::{PeerId, memory};
 
 impl Sink for Core {
     #[inline(always)]
     fn deliver(&mut self, from: Peer, header: &Header, payload: &[u8]) -> Flow {
-        match Packet::decode_whole(header) {
-            Some((key, signature)) => self.on_whole(PeerId(from), key, signature, payload),
-            None => self.on_packet(PeerId(from), header, payload),
-        }
+        self.deliver_plainly(header, payload).unwrap_or_else(|| self.on_packet(PeerId(from), header, payload))
     }
 }
 
 impl Core {
+    /// The commonest arrival, with no call at all: a short message for the oldest receive, which is a plain one.
+    #[inline(always)]
+    fn deliver_plainly(&mut self, header: &Header, payload: &[u8]) -> Option<Flow> {
+        let (key, signature) = Packet::decode_whole(header).filter(|_| payload.len() <= SHORT)?;
+        let slot = self.posted.take_first_if(
+            self.requests.slots(),
+            #[inline(always)]
+            |slot| slot.flags & flag::PLAIN != 0 && slot.key.accepts(key) && payload.len() <= slot.buffer.len(),
+        )?;
+        memory::write_directly(
+            &slot.buffer,
+            0..payload.len(),
+            #[inline(always)]
+            |bytes| copy(bytes, payload),
+        );
+        (slot.key, slot.signature, slot.size) = (key, signature, payload.len());
+        (slot.phase, slot.flags) = (Phase::Complete, slot.flags | flag::DELIVERED);
+        Some(if slot.flags & flag::AWAITED != 0 { Flow::Enough } else { Flow::More })
+    }
+
     #[inline(always)]
     fn on_whole(&mut self, from: PeerId, key: Key, signature: u32, payload: &[u8]) -> Flow {
         let Some(index) = self.posted.take(self.requests.slots(), key) else {
@@ -30,6 +48,9 @@ impl Core {
         let slot = &mut self.requests[index];
         (slot.key, slot.signature, slot.size) = (key, signature, payload.len());
         slot.buffer.unpack(0, &payload[..payload.len().min(slot.buffer.len())]);
+        if slot.flags & flag::PLAIN != 0 && payload.len() <= slot.buffer.len() {
+            slot.flags |= flag::DELIVERED;
+        }
         self.finish_receive(index)
     }
 
@@ -42,10 +63,13 @@ impl Core {
 
     #[inline(never)]
     fn on_packet(&mut self, from: PeerId, header: &Header, payload: &[u8]) -> Flow {
+        if let Some((key, signature)) = Packet::decode_whole(header) {
+            return self.on_whole(from, key, signature, payload);
+        }
         let number = self.routes.number(from);
         let route = &mut self.routes[number];
         match Packet::decode(header) {
-            Packet::Whole { key, signature } => return self.on_whole(from, key, signature, payload),
+            Packet::Whole { .. } => unreachable!("it needs no route, and was dealt with above"),
             Packet::First { key, signature, size } => {
                 self.routes[number].assembly = match self.match_posted(key, signature, size as usize) {
                     Some(index) => {

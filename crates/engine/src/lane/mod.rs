@@ -72,6 +72,7 @@ pub struct Core {
     gathered: Gathered,
     /// Bytes sent at once since the last poll.
     unpolled: usize,
+    intercepts: u32,
     sends_delayed: u64,
     bytes_pulled: u64,
     policy: Policy,
@@ -92,6 +93,7 @@ impl Lane {
             pulls: VecDeque::new(),
             gathered: Gathered::default(),
             unpolled: 0,
+            intercepts: 0,
             sends_delayed: 0,
             bytes_pulled: 0,
             policy,
@@ -107,8 +109,7 @@ impl Lane {
         if arrived {
             self.core.wake_sleepers();
         }
-        let idle = self.core.backlog.is_empty() && self.core.pulls.is_empty() && self.core.gathered.is_empty();
-        if idle { arrived } else { self.catch_up() || arrived }
+        if self.core.is_idle() { arrived } else { self.catch_up() || arrived }
     }
 
     #[inline(never)]
@@ -129,6 +130,12 @@ impl Lane {
 }
 
 impl Core {
+    /// Whether nothing is waiting to be sent, pulled or handed on.
+    #[inline(always)]
+    fn is_idle(&self) -> bool {
+        self.backlog.is_empty() && self.pulls.is_empty() && self.gathered.is_empty()
+    }
+
     /// Ends a request's transfer, and wakes whichever thread may be waiting for it.
     #[inline(always)]
     pub fn complete(&mut self, index: u32) {

@@ -60,8 +60,11 @@ impl Lane {
     #[inline(never)]
     pub fn send_at_once(&mut self, buffer: &Buffer, to: PeerId, key: Key, signature: u32) -> bool {
         let len = buffer.len();
-        if len <= SHORT && self.send_short(to, key, signature, len, |bytes| buffer.pack(0, bytes)).is_some() {
-            return true;
+        if let Some(bytes) = [0; SHORT].get_mut(..len) {
+            buffer.pack(0, bytes);
+            if self.send_short(to, key, signature, bytes).is_some() {
+                return true;
+            }
         }
         let open = self.core.routes.open_for(to, len);
         let Some((route, connection)) = open.filter(|(_, way)| len > SHORT || way.via.is_socket()) else {
@@ -77,27 +80,16 @@ impl Lane {
         sent
     }
 
-    /// As [`send_at_once`](Self::send_at_once), for up to [`SHORT`] bytes, with no call at all.
+    /// As [`send_at_once`](Self::send_at_once), for up to [`SHORT`] bytes.
     #[inline(always)]
-    pub fn send_short(
-        &mut self,
-        to: PeerId,
-        key: Key,
-        signature: u32,
-        len: usize,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> Option<()> {
-        let (route, connection) = self.core.routes.open_for(to, len)?;
+    pub fn send_short(&mut self, to: PeerId, key: Key, signature: u32, bytes: &[u8]) -> Option<()> {
+        let (route, connection) = self.core.routes.open_for(to, bytes.len())?;
         let tally = &mut route.sent[Protocol::Inline as usize];
         let header = Packet::Whole { key, signature }.encode();
-        if len > SHORT
-            || connection.via.is_socket()
-            || is_time_to_poll(tally)
-            || self.transports.send(connection.via, header, len, fill) == Sent::Busy
-        {
+        if is_time_to_poll(tally) || self.transports.send_short(connection.via, header, bytes) == Sent::Busy {
             return None;
         }
-        tally.add(len);
+        tally.add(bytes.len());
         Some(())
     }
 
@@ -209,7 +201,7 @@ impl Lane {
             || self.core.routes[number].offers_only
         {
             return self.offer(number, connection, index).map(|()| true);
-        } else if size <= connection.max_payload {
+        } else if size <= connection.piece(&slot.buffer) {
             Packet::Whole { key, signature }
         } else {
             Packet::First { key, signature, size: size as u32 }
@@ -241,7 +233,7 @@ impl Lane {
     /// Sends the next piece of a request's data, and completes the request if that reaches `end`.
     fn send_piece(&mut self, connection: Connection, packet: Packet, index: u32, end: usize) -> Result<bool, Busy> {
         let slot = &mut self.core.requests[index];
-        let len = (end - slot.moved).min(connection.max_payload);
+        let len = (end - slot.moved).min(connection.piece(&slot.buffer));
         accepted(self.transports.send_part(connection.via, packet.encode(), &slot.buffer, slot.moved, len))?;
         (slot.phase, slot.moved) = (Phase::Moving, slot.moved + len);
         let finished = slot.moved == end;

@@ -1,13 +1,18 @@
 //! Posting receives, and probing.
 
 use rankwire_datatype::Buffer;
+use rankwire_datatype::copy::copy;
 
 use super::Lane;
 use super::held::Body;
 use super::routes::Assembly;
 use super::slab::{Phase, flag};
+use super::wire::Packet;
 use crate::matching::Key;
 use crate::{PeerId, Request, Result};
+
+/// One receive in this many goes the general way, so that the other mailboxes are still drained.
+const INTERCEPTS_PER_POLL: u32 = 64;
 
 /// A waiting message, as a probe sees it.
 #[derive(Clone, Copy)]
@@ -41,13 +46,38 @@ impl Lane {
 
     /// As [`receive`](Self::receive), if no message is waiting and no table must grow.
     #[inline(always)]
-    pub fn post_simply(&mut self, buffer: Buffer, pattern: Key) -> Option<Request> {
+    pub fn post_simply(&mut self, buffer: impl FnOnce() -> Buffer, pattern: Key) -> Option<Request> {
         if !self.core.unexpected.is_empty() {
             return None;
         }
         let request = self.core.requests.reuse(Phase::Posted, flag::RECEIVE, pattern, buffer)?.request;
         self.core.posted.push(self.core.requests.slots(), request.index());
         Some(request)
+    }
+
+    /// Does a whole receive with no request and no matching, if the lane has nothing else to do and the next message
+    /// from the peer comes soon and is the one. Gives its envelope and size.
+    #[inline(always)]
+    pub fn intercept(&mut self, into: &mut [u8], from: PeerId, pattern: Key) -> Option<(Key, usize)> {
+        let core = &mut self.core;
+        core.intercepts = core.intercepts.wrapping_add(1);
+        let undisturbed = core.posted.len() == 0 && core.unexpected.is_empty() && core.unattended.is_empty();
+        if !undisturbed
+            || !core.is_idle()
+            || !self.tasks.is_empty()
+            || core.intercepts.is_multiple_of(INTERCEPTS_PER_POLL)
+        {
+            return None;
+        }
+        self.transports.intercept(
+            from,
+            #[inline(always)]
+            |header, payload| {
+                let (envelope, _) = Packet::decode_whole(header).filter(|&(envelope, _)| pattern.accepts(envelope))?;
+                copy(into.get_mut(..payload.len())?, payload);
+                Some((envelope, payload.len()))
+            },
+        )
     }
 
     /// Starts a receive that the caller will wait for. One whose message is waiting needs no request.

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 
 use super::active::Queued;
+use rankwire_datatype::Buffer;
+
 use super::transports::{Connection, Transports};
 use super::wire::Packet;
 use super::{Core, Policy};
@@ -72,7 +74,8 @@ impl Route {
     /// Works out `immediate_below` again.
     pub fn review(&mut self, policy: &Policy) {
         let open = self.connection.filter(|_| self.ordered.is_empty() && !self.offers_only);
-        self.immediate_below = open.map_or(0, |connection| connection.max_payload.min(policy.eager_limit) + 1);
+        self.immediate_below =
+            open.map_or(0, |connection| connection.piece(&Buffer::empty()).min(policy.eager_limit) + 1);
     }
 }
 

@@ -38,6 +38,10 @@ pub mod flag {
     pub const AWAITED: u8 = 4;
     pub const SYNCHRONOUS: u8 = 8;
     pub const CANCELLED: u8 = 16;
+    /// Its buffer is contiguous, and somebody holds it.
+    pub const PLAIN: u8 = 32;
+    /// A plain receive that is complete, and whose message fitted: there is nothing to check and nothing to drop.
+    pub const DELIVERED: u8 = 64;
 }
 
 /// What only uncommon requests have. Whatever holds the program's code is taken out before the slot is released.
@@ -78,6 +82,11 @@ pub struct Slot {
 const _: () = assert!(size_of::<Slot>() == 80);
 
 impl Slot {
+    #[inline(always)]
+    fn vacate(&mut self, next_free: u32) {
+        (self.phase, self.flags, self.request, self.link) = (Phase::Free, 0, self.request.next_generation(), next_free);
+    }
+
     /// Writes the next bytes of a message, less any that overflow the buffer.
     #[inline(always)]
     pub fn absorb(&mut self, bytes: &[u8]) {
@@ -114,7 +123,7 @@ impl Slab {
     #[inline(always)]
     pub fn insert(&mut self, phase: Phase, flags: u8, key: Key, buffer: Buffer) -> Result<&mut Slot> {
         self.reserve()?;
-        Ok(self.reuse(phase, flags, key, buffer).expect("a slot is free"))
+        Ok(self.reuse(phase, flags, key, || buffer).expect("a slot is free"))
     }
 
     /// Makes sure that a slot is free.
@@ -125,10 +134,12 @@ impl Slab {
 
     /// As [`insert`](Self::insert), if a slot is free.
     #[inline(always)]
-    pub fn reuse(&mut self, phase: Phase, flags: u8, key: Key, buffer: Buffer) -> Option<&mut Slot> {
+    pub fn reuse(&mut self, phase: Phase, flags: u8, key: Key, buffer: impl FnOnce() -> Buffer) -> Option<&mut Slot> {
         let slot = self.slots.get_mut(self.free as usize)?;
         self.free = slot.link;
-        (slot.phase, slot.flags, slot.key, slot.moved) = (phase, flags, key, 0);
+        let buffer = buffer();
+        let plain = if buffer.contiguous_address().is_some() { flag::PLAIN } else { 0 };
+        (slot.phase, slot.flags, slot.key, slot.moved) = (phase, flags | plain, key, 0);
         // A free slot's buffer owns nothing.
         std::mem::forget(std::mem::replace(&mut slot.buffer, buffer));
         Some(slot)
@@ -189,7 +200,7 @@ impl Slab {
         if slot.phase == Phase::Complete {
             self.release(index);
         } else {
-            slot.flags |= flag::DETACHED;
+            slot.flags = slot.flags & !flag::PLAIN | flag::DETACHED;
             slot.request = slot.request.next_generation();
         }
     }
@@ -202,11 +213,20 @@ impl Slab {
     #[inline(always)]
     pub fn release(&mut self, index: u32) {
         let slot = &mut self.slots[index as usize];
-        (slot.phase, slot.request, slot.link) = (Phase::Free, slot.request.next_generation(), self.free);
-        self.free = index;
+        slot.vacate(std::mem::replace(&mut self.free, index));
         if slot.extra.is_some() || slot.buffer.contiguous_address().is_none() {
             Self::clear(slot);
         }
+    }
+
+    /// Releases the request if it is [delivered](flag::DELIVERED), and gives its message's envelope and size.
+    #[inline(always)]
+    pub fn release_delivered(&mut self, request: Request) -> Option<(Key, usize)> {
+        let slot = self.slots.get_mut(request.index() as usize)?;
+        (slot.request == request && slot.flags & flag::DELIVERED != 0).then(|| {
+            slot.vacate(std::mem::replace(&mut self.free, request.index()));
+            (slot.key, slot.size)
+        })
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rankwire_bootstrap::Settings;
 use rankwire_datatype::Buffer;
+use rankwire_datatype::copy::copy;
 use rankwire_transport::shm::{Host, Shm};
 #[cfg(any(test, feature = "sim"))]
 use rankwire_transport::sim::Sim;
@@ -58,6 +59,21 @@ pub struct Connection {
     pub device: DeviceKind,
     pub max_payload: usize,
     pub get: bool,
+}
+
+impl Connection {
+    /// The length of the pieces in which a buffer travels. In shared memory the receiver starts on the first while we
+    /// write the second, so there should be several, above all when packing is slow; but each has a cost of its own.
+    #[inline]
+    pub fn piece(&self, buffer: &Buffer) -> usize {
+        const KIB: usize = 1 << 10;
+        self.max_payload.min(match buffer.len() {
+            _ if self.device != DeviceKind::SharedMemory => usize::MAX,
+            len if len <= 16 * KIB || buffer.contiguous_address().is_none() => 8 * KIB,
+            len if len <= 128 * KIB => 16 * KIB,
+            _ => 32 * KIB,
+        })
+    }
 }
 
 pub struct Transports {
@@ -163,6 +179,30 @@ impl Transports {
         dispatch!(self, via.kind, |transport| transport.send(via.link, header, len, fill))
     }
 
+    /// Sends a few bytes. Only the transport where nanoseconds count is compiled into the caller.
+    /// A socket declines, since the send may belong in a burst.
+    #[inline(always)]
+    pub fn send_short(&mut self, via: Via, [first, second, third]: Header, bytes: &[u8]) -> Sent {
+        match (via.kind, &mut self.shm) {
+            (Kind::Shm, Some(shm)) => shm.send(
+                via.link,
+                [first, second, third],
+                bytes.len(),
+                #[inline(always)]
+                |payload| copy(payload, bytes),
+            ),
+            _ => self.send_short_elsewhere(via, first, second, third, bytes),
+        }
+    }
+
+    #[inline(never)]
+    fn send_short_elsewhere(&mut self, via: Via, first: u64, second: u64, third: u64, bytes: &[u8]) -> Sent {
+        if via.is_socket() {
+            return Sent::Busy;
+        }
+        self.send(via, [first, second, third], bytes.len(), |payload| copy(payload, bytes))
+    }
+
     /// Sends the bytes of `buffer` from `offset` on.
     #[inline(always)]
     pub fn send_part(&mut self, via: Via, header: Header, buffer: &Buffer, offset: usize, len: usize) -> Sent {
@@ -181,18 +221,23 @@ impl Transports {
         read_directly(buffer, part, |payload| socket.send_from(link, header, payload))
     }
 
+    /// Only shared memory is quick enough for this to pay.
+    #[inline(always)]
+    pub fn intercept<T>(&mut self, from: PeerId, take: impl FnOnce(&Header, &[u8]) -> Option<T>) -> Option<T> {
+        self.shm.as_mut()?.intercept(from.0, take)
+    }
+
     pub fn get(&mut self, via: Via, address: u64, into: &mut [u8]) -> bool {
         dispatch!(self, via.kind, |transport| transport.get(via.link, address, into))
     }
 
     #[inline(always)]
     pub fn poll(&mut self, sink: &mut impl Sink) -> bool {
-        let any = self.own.poll(sink)
-            | self.shm.as_mut().is_some_and(
-                #[inline(always)]
-                |shm| shm.poll(sink),
-            );
-        let any = any | (!self.sockets.is_empty() && poll_sockets(&mut self.sockets, sink));
+        let mut any = self.own.poll(sink);
+        if let Some(shm) = &mut self.shm {
+            any |= shm.poll(sink);
+        }
+        any |= !self.sockets.is_empty() && poll_sockets(&mut self.sockets, sink);
         #[cfg(any(test, feature = "sim"))]
         let any = any | self.sim.as_mut().is_some_and(|sim| sim.poll(sink));
         any

@@ -51,6 +51,13 @@ impl Links {
     }
 }
 
+/// One key's queue, until the table next changes.
+#[derive(Clone, Copy)]
+pub struct Chain {
+    bucket: usize,
+    pub first: u32,
+}
+
 /// The table holds only the ends of each queue, so that it stays in the cache. Its users say what key an id has.
 #[derive(Default)]
 pub struct Chains {
@@ -60,8 +67,9 @@ pub struct Chains {
 
 impl Chains {
     #[inline(always)]
-    pub fn first(&self, key: Key, key_of: impl Fn(u32) -> Key) -> Option<u32> {
-        self.lists.find(key.hash(), |list| key_of(list.first) == key).map(|list| list.first)
+    pub fn find(&self, key: Key, key_of: impl Fn(u32) -> Key) -> Option<Chain> {
+        let bucket = self.lists.find_bucket_index(key.hash(), |list| key_of(list.first) == key)?;
+        Some(Chain { bucket, first: self.lists.get_bucket(bucket)?.first })
     }
 
     #[inline(always)]
@@ -71,16 +79,19 @@ impl Chains {
         self.links.append(list.or_insert(Ends::default()).into_mut(), id);
     }
 
-    /// Removes `id` from the key's queue or, without one, the first there.
+    /// Removes one of the ids in a queue that has just been found.
     #[inline(always)]
-    pub fn remove(&mut self, key: Key, id: Option<u32>, key_of: impl Fn(u32) -> Key) -> Option<u32> {
-        let mut list = self.lists.find_entry(key.hash(), |list| key_of(list.first) == key).ok()?;
-        let Ends { first, last } = *list.get();
-        if first == last {
+    pub fn remove(&mut self, chain: Chain, id: u32) {
+        let mut list = self.lists.get_bucket_entry(chain.bucket).ok().expect("the queue is where it was found");
+        if list.get().first == list.get().last {
             list.remove();
         } else {
-            self.links.remove(list.get_mut(), id.unwrap_or(first));
+            self.links.remove(list.get_mut(), id);
         }
-        Some(id.unwrap_or(first))
+    }
+
+    /// Removes an id from wherever it is in its queue.
+    pub fn withdraw(&mut self, id: u32, key_of: impl Fn(u32) -> Key) {
+        self.remove(self.find(key_of(id), key_of).expect("the id is in a queue"), id);
     }
 }

@@ -1,7 +1,7 @@
 //! Receives that wait for their messages.
 
-use super::chains::{Chains, NONE};
-use super::{Key, SCAN, SHAPES};
+use super::chains::{Chain, Chains, NONE};
+use super::{Key, SCAN, SHAPES, Shape};
 
 /// What [`Posted`] needs of a receive. The receives stay in their owner's table, and are known by their places there.
 pub trait Receive {
@@ -44,29 +44,37 @@ impl Posted {
         (self.newest, self.recent) = (id, self.recent + 1);
     }
 
+    /// Removes the oldest receive of all, if it takes no search to find and is `wanted`.
+    #[inline(always)]
+    pub fn take_first_if<'a, R: Receive>(
+        &mut self,
+        receives: &'a mut [R],
+        wanted: impl FnOnce(&R) -> bool,
+    ) -> Option<&'a mut R> {
+        if self.indexed != 0 || self.recent == 0 {
+            return None;
+        }
+        let receive = receives.get_mut(self.oldest as usize).filter(|receive| wanted(receive))?;
+        (self.oldest, self.recent) = (*receive.link(), self.recent - 1);
+        Some(receive)
+    }
+
     /// Removes the oldest receive that accepts the envelope.
     #[inline(always)]
     pub fn take(&mut self, receives: &mut [impl Receive], envelope: Key) -> Option<u32> {
-        if self.indexed == 0 {
-            if self.recent == 0 {
-                return None;
-            }
-            let (id, receive) = (self.oldest, &mut receives[self.oldest as usize]);
-            if receive.pattern().accepts(envelope) {
-                (self.oldest, self.recent) = (*receive.link(), self.recent - 1);
-                return Some(id);
-            }
-            if self.recent == 1 {
-                return None;
-            }
+        let oldest = self.oldest;
+        if self.take_first_if(receives, |receive| receive.pattern().accepts(envelope)).is_some() {
+            return Some(oldest);
         }
-        self.search(receives, envelope)
+        if self.indexed == 0 && self.recent <= 1 { None } else { self.search(receives, envelope) }
     }
 
     /// Removes a receive that is waiting.
     pub fn withdraw(&mut self, receives: &mut [impl Receive], id: u32) {
         self.index_recent(receives);
-        self.unindex(receives, receives[id as usize].pattern(), Some(id));
+        self.chains.withdraw(id, |id| receives[id as usize].pattern());
+        self.of_shape[receives[id as usize].pattern().shape()] -= 1;
+        self.indexed -= 1;
     }
 
     #[inline(never)]
@@ -94,15 +102,21 @@ impl Posted {
 
     #[inline(always)]
     fn take_indexed(&mut self, receives: &[impl Receive], envelope: Key) -> Option<u32> {
-        let mut oldest: Option<u32> = None;
-        for shape in (0..SHAPES).filter(|&shape| self.of_shape[shape] != 0) {
-            if let Some(id) = self.chains.first(envelope.widened(shape), |id| receives[id as usize].pattern())
-                && oldest.is_none_or(|other| self.ages[id as usize] < self.ages[other as usize])
+        let age = |chain: Chain| self.ages[chain.first as usize];
+        let mut oldest: Option<(Chain, Shape)> = None;
+        for shape in 0..SHAPES {
+            if self.of_shape[shape] != 0
+                && let Some(chain) = self.chains.find(envelope.widened(shape), |id| receives[id as usize].pattern())
+                && oldest.is_none_or(|(other, _)| age(chain) < age(other))
             {
-                oldest = Some(id);
+                oldest = Some((chain, shape));
             }
         }
-        self.unindex(receives, receives[oldest? as usize].pattern(), None)
+        let (chain, shape) = oldest?;
+        self.chains.remove(chain, chain.first);
+        self.of_shape[shape] -= 1;
+        self.indexed -= 1;
+        Some(chain.first)
     }
 
     fn index_recent(&mut self, receives: &mut [impl Receive]) {
@@ -116,12 +130,5 @@ impl Posted {
             self.of_shape[receives[id as usize].pattern().shape()] += 1;
             self.chains.append(id, |id| receives[id as usize].pattern());
         }
-    }
-
-    #[inline(always)]
-    fn unindex(&mut self, receives: &[impl Receive], pattern: Key, id: Option<u32>) -> Option<u32> {
-        self.of_shape[pattern.shape()] -= 1;
-        self.indexed -= 1;
-        self.chains.remove(pattern, id, |id| receives[id as usize].pattern())
     }
 }

@@ -1,6 +1,6 @@
 //! Messages that came before their receives.
 
-use super::chains::{Chains, Ends, Links, NONE};
+use super::chains::{Chain, Chains, Ends, Links, NONE};
 use super::{Key, SCAN, SHAPES, Shape};
 
 struct Node<M> {
@@ -51,8 +51,9 @@ impl<M: Default> Unexpected<M> {
 
     /// The oldest message that the pattern accepts.
     pub fn find(&mut self, pattern: Key) -> Option<u32> {
-        self.scan(pattern)
-            .unwrap_or_else(|| self.indexes[pattern.shape()].first(pattern, key_of(&self.nodes, pattern.shape())))
+        self.scan(pattern).unwrap_or_else(|| {
+            Some(self.indexes[pattern.shape()].find(pattern, key_of(&self.nodes, pattern.shape()))?.first)
+        })
     }
 
     /// As [`find`](Self::find) and then [`claim`](Self::claim), with one look in the index.
@@ -60,7 +61,8 @@ impl<M: Default> Unexpected<M> {
     pub fn claim_oldest(&mut self, pattern: Key) -> Option<u32> {
         let shape = pattern.shape();
         let id = self.scan(pattern).unwrap_or_else(|| {
-            let id = self.indexes[shape].remove(pattern, None, key_of(&self.nodes, shape))?;
+            let chain @ Chain { first: id, .. } = self.indexes[shape].find(pattern, key_of(&self.nodes, shape))?;
+            self.indexes[shape].remove(chain, id);
             self.nodes[id as usize].indexed &= !(1 << shape);
             Some(id)
         })?;
@@ -101,9 +103,9 @@ impl<M: Default> Unexpected<M> {
     }
 
     fn unindex(&mut self, id: u32) {
-        let Node { envelope, indexed, .. } = self.nodes[id as usize];
+        let indexed = self.nodes[id as usize].indexed;
         for shape in (0..SHAPES).filter(|shape| indexed >> shape & 1 != 0) {
-            self.indexes[shape].remove(envelope.widened(shape), Some(id), key_of(&self.nodes, shape));
+            self.indexes[shape].withdraw(id, key_of(&self.nodes, shape));
         }
     }
 

@@ -23,7 +23,7 @@ impl ProgressThread {
     pub fn start(engine: Arc<Engine>) -> Result<Self> {
         let stop = Arc::new(AtomicBool::new(false));
         let stopped = stop.clone();
-        match std::thread::Builder::new().name("rankwire".into()).spawn(move || run(&engine, &stopped)) {
+        match rankwire_transport::spawn_unsignalled("rankwire", move || run(&engine, &stopped)) {
             Ok(thread) => Ok(Self { stop, thread }),
             Err(error) => fail!(Other, "cannot start the thread that RANKWIRE_PROGRESS_THREAD asks for: {error}"),
         }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{Completion, Generalized, Request, RequestState, Status};
+use crate::lane::Lane;
 use crate::lane::slab::{Extra, Phase, Slot, flag};
+use crate::lock::Guard;
 use crate::{ContextId, Engine, Error, ErrorClass, Result};
 
 /// What a request is, as far as the lane's lock lets us find out.
@@ -60,6 +62,20 @@ impl Slot {
     }
 }
 
+/// Releases the commonest kinds of complete request, one after another, under one hold of a lane's lock.
+pub struct Collector<'a>(Guard<'a, Lane>);
+
+impl Collector<'_> {
+    /// Releases a short send or receive that has ended well, and leaves any other request alone.
+    #[inline(always)]
+    pub fn take(&mut self, request: Request) -> Option<Status> {
+        if request == Request::COMPLETE {
+            return Some(Status::EMPTY);
+        }
+        self.0.core.requests.release_delivered(request).map(|(envelope, size)| Status::of(envelope, size))
+    }
+}
+
 impl Engine {
     /// Waits for a request and releases it, unless it is persistent. `Err` means that it is not a request.
     #[inline(always)]
@@ -77,6 +93,9 @@ impl Engine {
             return Some(Status::EMPTY);
         }
         let requests = &mut self.lanes[request.lane()].lock_freely()?.core.requests;
+        if let Some((envelope, size)) = requests.release_delivered(request) {
+            return Some(Status::of(envelope, size));
+        }
         let slot = requests.get(request).filter(|slot| slot.phase == Phase::Complete && slot.extra.is_none())?;
         let status = match slot.flags & (flag::RECEIVE | flag::CANCELLED) {
             0 => Status::EMPTY,
@@ -85,6 +104,13 @@ impl Engine {
         };
         requests.release(request.index());
         Some(status)
+    }
+
+    /// The quickest way to collect many requests of the lane that `request` is on, if its lock costs nothing.
+    /// Drop it before any other call.
+    #[inline(always)]
+    pub fn collector(&self, request: Request) -> Option<Collector<'_>> {
+        self.lanes[request.lane()].lock_freely().map(Collector)
     }
 
     /// As [`wait`](Self::wait), but advances everything once and does not wait.

@@ -6,6 +6,7 @@ mod control;
 use std::any::Any;
 use std::sync::Arc;
 
+pub use self::complete::Collector;
 use crate::lane::LANES;
 use crate::matching::Key;
 use crate::{ContextId, Error, Result};

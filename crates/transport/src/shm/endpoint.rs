@@ -20,6 +20,19 @@ const MOST_WATCHED: usize = 16;
 /// After this many signals from unwatched senders, idle ones lose their places. That interrupts the host's cores.
 const SIGNALS_PER_REVIEW: u32 = 1 << 14;
 
+const SPINS_TO_INTERCEPT: u32 = 64;
+/// More messages than this, with none sent in between, are taken for a stream.
+const LONG_BURST: u32 = 8;
+const PAUSES_TO_FALL_BEHIND: u32 = 12;
+
+/// The messages that have come since this end last sent one.
+#[derive(Default)]
+struct Burst {
+    length: u32,
+    /// Whether they are a stream, and the last poll emptied its mailbox.
+    caught_up: bool,
+}
+
 #[derive(Clone, Copy)]
 enum Access {
     Untried,
@@ -35,6 +48,7 @@ pub struct Shm {
     watched: usize,
     /// Where the next poll starts, so that a busy sender cannot starve the others.
     first: usize,
+    burst: Burst,
     signals: NonNull<[AtomicU64]>,
     signals_since_review: u32,
     /// By sender: one more than its index in `inboxes`, or zero.
@@ -58,6 +72,7 @@ impl Shm {
             inboxes: Vec::new(),
             watched: 0,
             first: 0,
+            burst: Burst::default(),
             signals: NonNull::from(host.signals(lane, host.rank())),
             signals_since_review: 0,
             inbox_of: Vec::new(),
@@ -79,6 +94,14 @@ impl Shm {
     fn signals(&self) -> &[AtomicU64] {
         // SAFETY: `host` keeps them mapped.
         unsafe { self.signals.as_ref() }
+    }
+
+    /// A receiver that is right behind its sender takes each line away just before it is written, and both then run
+    /// at the speed of one cache miss a message.
+    #[cold]
+    fn let_sender_get_ahead(&mut self) {
+        self.burst.caught_up = false;
+        (0..PAUSES_TO_FALL_BEHIND).for_each(|_| std::hint::spin_loop());
     }
 
     #[cold]
@@ -190,17 +213,25 @@ impl Transport for Shm {
 
     #[inline(always)]
     fn send(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> Sent {
+        self.burst = Burst::default();
         self.outboxes[link.0 as usize].send(header, len, fill)
     }
 
     #[inline]
     fn send_bulk(&mut self, link: Link, header: Header, len: usize, fill: impl FnOnce(&mut [u8], Stores)) -> Sent {
+        self.burst = Burst::default();
         self.outboxes[link.0 as usize].send_bulk(header, len, fill)
     }
 
     #[inline(always)]
     fn poll(&mut self, sink: &mut impl Sink) -> bool {
-        let mut any = self.signals().iter().any(|word| word.load(Relaxed) != 0);
+        if self.burst.caught_up {
+            self.let_sender_get_ahead();
+        }
+        let mut any = false;
+        for word in self.signals() {
+            any |= word.load(Relaxed) != 0;
+        }
         if any {
             self.answer_signals(sink);
         }
@@ -211,13 +242,22 @@ impl Transport for Shm {
             index = if index + 1 == watched.len() { 0 } else { index + 1 };
             if watched[current].is_ready() {
                 any = true;
-                if watched[current].drain(sink) == Flow::Enough {
+                let (flow, count) = watched[current].drain(sink);
+                self.burst.length = self.burst.length.saturating_add(count);
+                self.burst.caught_up = flow == Flow::More && self.burst.length > LONG_BURST;
+                if flow == Flow::Enough {
                     self.first = index;
                     break;
                 }
             }
         }
         any
+    }
+
+    #[inline(always)]
+    fn intercept<T>(&mut self, from: Peer, take: impl FnOnce(&Header, &[u8]) -> Option<T>) -> Option<T> {
+        let number = *self.inbox_of.get(from.wrapping_sub(self.first_peer) as usize)?;
+        self.inboxes.get_mut(usize::from(number).wrapping_sub(1))?.intercept(SPINS_TO_INTERCEPT, take)
     }
 
     fn get(&mut self, link: Link, address: u64, into: &mut [u8]) -> bool {

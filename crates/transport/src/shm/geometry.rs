@@ -21,8 +21,8 @@ const SMALLEST_RING: usize = 4 << 10;
 const BYTES_PER_SLOT: usize = 512;
 const FEWEST_SLOTS: usize = 32;
 
-/// Long enough to spread the cost of a slot, and short enough that both cores soon copy at once.
-const LONGEST_PAYLOAD: usize = 8 << 10;
+/// Longer ones gain nothing more, and leave the ring too few pieces for both cores to stay busy.
+const LONGEST_PAYLOAD: usize = 32 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {

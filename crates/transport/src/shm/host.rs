@@ -78,6 +78,8 @@ impl Drop for Segment {
 #[repr(C)]
 pub(super) struct Seat {
     pub doorbell: Doorbell,
+    /// The core on which it last waited for a panel of a crowded host. Written when that changes.
+    pub core: AtomicU32,
     pub pid: AtomicU32,
     /// Where the rank itself sees `token`: reading that through `pid` proves that we reach the right process.
     pub token_address: AtomicU64,

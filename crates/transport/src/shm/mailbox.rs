@@ -62,15 +62,8 @@ impl Outbox {
     pub unsafe fn new(mailbox: Mailbox) -> Self {
         let Mailbox { ring, watched, signal, signal_bit, receiver_bell: bell, fence, .. } = mailbox;
         // SAFETY: the caller's promise.
-        Self {
-            producer: unsafe { Producer::new(ring) },
-            watched,
-            signal,
-            signal_bit,
-            bell,
-            fence,
-            chooser: Chooser::default(),
-        }
+        let producer = unsafe { Producer::new(ring) };
+        Self { producer, watched, signal, signal_bit, bell, fence, chooser: Chooser::default() }
     }
 
     #[inline(always)]
@@ -142,31 +135,38 @@ impl Inbox {
         self.consumer.is_ready()
     }
 
-    /// Delivers what was waiting at the start, or less if the sink has had enough.
-    #[inline(always)]
-    pub fn drain(&mut self, sink: &mut impl Sink) -> Flow {
+    /// Delivers what was waiting at the start, or less if the sink has had enough. Gives the count, too.
+    #[inline(never)]
+    pub fn drain(&mut self, sink: &mut impl Sink) -> (Flow, u32) {
         self.lively = true;
-        let mut flow = Flow::More;
-        for _ in 0..self.limit {
-            let mut long = false;
+        let (mut flow, mut count) = (Flow::More, 0);
+        while flow == Flow::More && count < self.limit {
             let delivered = self.consumer.pop(
                 #[inline(always)]
-                |header, payload| {
-                    long = payload.len() > INLINE;
-                    sink.deliver(self.from, header, payload)
-                },
+                |header, payload| Some((sink.deliver(self.from, header, payload), payload.len())),
             );
+            let Some((next, len)) = delivered else { break };
+            (flow, count) = (next, count + 1);
             // The sender of long messages may be waiting for each piece's room.
-            if long {
+            if len > INLINE {
                 self.return_credit();
-            }
-            if delivered != Some(Flow::More) {
-                flow = delivered.unwrap_or(flow);
-                break;
             }
         }
         self.return_credit();
-        flow
+        (flow, count)
+    }
+
+    /// Waits for a message for up to `spins` polls, and removes it if `take` gives a value.
+    #[inline(always)]
+    pub fn intercept<T>(&mut self, spins: u32, take: impl FnOnce(&Header, &[u8]) -> Option<T>) -> Option<T> {
+        let mut spins = 0..spins;
+        while !self.is_ready() {
+            spins.next()?;
+            std::hint::spin_loop();
+        }
+        let taken = self.consumer.pop(take)?;
+        self.return_credit();
+        Some(taken)
     }
 
     #[inline(always)]

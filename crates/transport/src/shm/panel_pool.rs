@@ -13,8 +13,9 @@ use std::sync::{Arc, Mutex};
 
 use super::Host;
 use super::geometry::PANELS_PER_RANK;
+use super::host::Seat;
 use super::panel::{CAPACITY, Post, View, Writer};
-use crate::{Doorbell, Fence, Stores};
+use crate::{Fence, Stores};
 
 /// The panels that this rank owns, and the way to those of the others.
 pub struct Panels(Arc<Pool>);
@@ -57,8 +58,7 @@ impl Panels {
 
     /// A reader for the panel that the host's rank number `rank` took, and told us of by a message.
     pub fn open(&self, rank: u32, id: u32) -> PanelReader {
-        let bell = NonNull::from(&self.0.host.seat(rank).doorbell);
-        PanelReader { view: self.0.view(rank, id), bell, _pool: self.0.clone() }
+        PanelReader { view: self.0.view(rank, id), seat: NonNull::from(self.0.host.seat(rank)), _pool: self.0.clone() }
     }
 
     /// A number that changes whenever this rank posts or finishes a round, so that a waiter can tell it is not idle.
@@ -118,6 +118,15 @@ impl Panel {
         self.writer.view.read(round).expect("the round was posted and is not finished")
     }
 
+    /// The core that this thread is on, which the other ranks can then see too.
+    pub fn show_core(&self) -> u32 {
+        let (core, shown) = (rustix::thread::sched_getcpu() as u32, &self.pool.host.seat(self.pool.host.rank()).core);
+        if shown.load(Relaxed) != core {
+            shown.store(core, Relaxed);
+        }
+        core
+    }
+
     /// Says that this rank will read nothing of `round`, or of an earlier one, again.
     #[inline(always)]
     pub fn finish(&self, round: u64, team: &[PanelReader]) {
@@ -131,8 +140,7 @@ impl Panel {
         self.pool.activity.store(self.pool.activity.load(Relaxed).wrapping_add(1), Relaxed);
         self.fence.light();
         for member in team {
-            // SAFETY: the reader keeps the segment mapped.
-            unsafe { member.bell.as_ref() }.ring();
+            member.seat().doorbell.ring();
         }
     }
 }
@@ -146,16 +154,27 @@ impl Drop for Panel {
 /// The way to one member's panel.
 pub struct PanelReader {
     view: View,
-    bell: NonNull<Doorbell>,
+    seat: NonNull<Seat>,
     _pool: Arc<Pool>,
 }
 
-// SAFETY: `bell` points at an atomic that `_pool` keeps mapped.
+// SAFETY: `seat` points at atomics that `_pool` keeps mapped.
 unsafe impl Send for PanelReader {}
 // SAFETY: as above.
 unsafe impl Sync for PanelReader {}
 
 impl PanelReader {
+    #[inline(always)]
+    fn seat(&self) -> &Seat {
+        // SAFETY: `_pool` keeps it mapped.
+        unsafe { self.seat.as_ref() }
+    }
+
+    /// What the member's last [`Panel::show_core`] gave.
+    pub fn core(&self) -> u32 {
+        self.seat().core.load(Relaxed)
+    }
+
     /// The member's post for `round`, once it is there.
     #[inline(always)]
     pub fn try_read(&self, round: u64) -> Option<Post<'_>> {

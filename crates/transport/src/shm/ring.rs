@@ -22,7 +22,7 @@ pub const INLINE: usize = 32;
 
 /// Credit goes back each time that this fraction of the slots, or of the bytes, has been consumed.
 const CREDIT_BATCHES: u32 = 8;
-const SLOTS_AHEAD: u32 = 16;
+const SLOTS_AHEAD: u32 = 6;
 
 /// Written by the producer alone.
 #[repr(C, align(64))]
@@ -112,7 +112,8 @@ impl Producer {
     pub fn push(&mut self, header: Header, len: usize, fill: impl FnOnce(&mut [u8])) -> bool {
         let (offset, bytes) = if len <= INLINE { (0, self.sent.bytes) } else { self.ring.place(self.sent.bytes, len) };
         let next = Position { slots: self.sent.slots.wrapping_add(1), bytes };
-        if !self.fits(next) && !self.fits_with_new_credit(next) {
+        let fits = if len <= INLINE { self.has_slot(next) } else { self.fits(next) };
+        if !fits && !self.fits_with_new_credit(next) {
             return false;
         }
         let slot = self.ring.slot(self.sent.slots);
@@ -142,13 +143,16 @@ impl Producer {
 
     #[inline(always)]
     fn fits(&self, next: Position) -> bool {
+        self.has_slot(next) && next.bytes.wrapping_sub(self.freed.bytes) <= self.ring.byte_count
+    }
+
+    #[inline(always)]
+    fn has_slot(&self, next: Position) -> bool {
         next.slots.wrapping_sub(self.freed.slots) <= self.ring.slot_count
-            && next.bytes.wrapping_sub(self.freed.bytes) <= self.ring.byte_count
     }
 
     #[inline(always)]
     fn fits_with_new_credit(&mut self, next: Position) -> bool {
-        std::hint::cold_path();
         let credit = self.ring.credit().load(Acquire);
         self.freed = Position { slots: credit as u32, bytes: (credit >> 32) as u32 };
         self.fits(next)
@@ -175,9 +179,9 @@ impl Consumer {
         self.ring.slot(self.taken.slots).stamp.load(Acquire) as u32 == self.taken.slots.wrapping_add(1)
     }
 
-    /// Lends the oldest message to `read`, and removes it.
+    /// Lends the oldest message to `read`, and removes it if that gives a value.
     #[inline(always)]
-    pub fn pop<R>(&mut self, read: impl FnOnce(&Header, &[u8]) -> R) -> Option<R> {
+    pub fn pop<R>(&mut self, read: impl FnOnce(&Header, &[u8]) -> Option<R>) -> Option<R> {
         let (slot, next) = (self.ring.slot(self.taken.slots), self.taken.slots.wrapping_add(1));
         let stamp = slot.stamp.load(Acquire);
         if stamp as u32 != next {
@@ -185,17 +189,17 @@ impl Consumer {
         }
         // SAFETY: the stamp gave us the slot.
         let (body, len) = (slot.body.with(|body| unsafe { &*body }), (stamp >> 32) as usize);
-        let payload = match body.inline.get(..len) {
-            Some(inline) => inline,
+        let (payload, bytes) = match body.inline.get(..len) {
+            Some(inline) => (inline, self.taken.bytes),
             None => {
-                let offset;
-                (offset, self.taken.bytes) = self.ring.place(self.taken.bytes, len);
+                let (offset, bytes) = self.ring.place(self.taken.bytes, len);
                 // SAFETY: `place` keeps the range inside the ring, and the stamp gave us these bytes too.
-                unsafe { self.ring.bytes.read(offset..offset + len) }
+                (unsafe { self.ring.bytes.read(offset..offset + len) }, bytes)
             }
         };
-        self.taken.slots = next;
-        Some(read(&body.header, payload))
+        let result = read(&body.header, payload)?;
+        self.taken = Position { slots: next, bytes };
+        Some(result)
     }
 
     /// Gives consumed room back if a batch has built up, and says so. A drained ring has room for any message.

@@ -53,12 +53,9 @@ impl Watcher {
         let stop = eventfd(0, EventfdFlags::CLOEXEC)?;
         epoll::add(&shared.epoll, &stop, EventData::new_u64(STOP), EventFlags::IN)?;
         let (theirs, kept_open) = (shared.clone(), stop.try_clone()?);
-        let thread = std::thread::Builder::new().name("rankwire-watch".into());
-        with_signals_blocked(|| {
-            thread.spawn(move || {
-                theirs.run(&host);
-                drop(kept_open);
-            })
+        crate::spawn_unsignalled("rankwire-watch", move || {
+            theirs.run(&host);
+            drop(kept_open);
         })?;
         Ok(Self { shared, stop })
     }

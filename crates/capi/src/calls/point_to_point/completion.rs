@@ -3,6 +3,7 @@
 use rankwire_engine::{Completion, Engine, RequestState};
 
 use super::report;
+use crate::arguments::live_request;
 use crate::calls::prelude::*;
 use crate::codes;
 
@@ -121,18 +122,33 @@ impl Batch {
     fn collect_each(&self, caller: Caller, indices: impl Iterator<Item = usize>, statuses: StatusOut) -> Result<()> {
         let mut failures = None;
         let mut places = 0;
-        for index in indices {
-            let request = self.requests.get(index)?.filter(|_| self.manner != Manner::Look);
-            match request.and_then(|request| self.engine.take_if_done(request)) {
-                Some(status) => {
-                    self.requests.set(index, None);
-                    statuses.set_at(places, &status);
-                }
-                None => self.collect_into(index, statuses, places, &mut failures)?,
-            }
+        let mut indices = indices.into_iter();
+        while let Some(index) = self.collect_ready(&mut indices, statuses, &mut places) {
+            self.collect_into(index, statuses, places, &mut failures)?;
             places += 1;
         }
         failures.map_or(Ok(()), |failures| Err(failures.into_statuses(caller, statuses, places)))
+    }
+
+    /// Collects requests for as long as that is trivial, and gives the index at which it stopped being.
+    #[inline(always)]
+    fn collect_ready(
+        &self,
+        indices: &mut impl Iterator<Item = usize>,
+        statuses: StatusOut,
+        place: &mut usize,
+    ) -> Option<usize> {
+        let request_at = |index| live_request(self.requests.load(index, false));
+        let mut index = indices.next()?;
+        let first = request_at(index).filter(|_| self.manner != Manner::Look);
+        let Some(mut collector) = first.and_then(|request| self.engine.collector(request)) else { return Some(index) };
+        while let Some(status) = request_at(index).and_then(|request| collector.take(request)) {
+            self.requests.set(index, None);
+            statuses.set_at(*place, &status);
+            *place += 1;
+            index = indices.next()?;
+        }
+        Some(index)
     }
 
     #[inline(never)]

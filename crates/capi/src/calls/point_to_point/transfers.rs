@@ -64,12 +64,19 @@ pub use send_init as rsend_init;
 
 #[inline(always)]
 pub fn recv(data: Data, from: Source, tag: ReceiveTag, comm: &Arc<Comm>, status: StatusOut) -> Result<()> {
+    let mut target = data;
+    if let Some(into) = target.dense_bytes_mut()
+        && let Some(found) = comm.recv_directly(into, from, tag.0)
+    {
+        status.set(&found);
+        return Ok(());
+    }
     report(comm.recv(data.buffer()?, from, tag.0)?, status)
 }
 
 #[inline(always)]
 pub fn irecv(data: Data, from: Source, tag: ReceiveTag, comm: &Arc<Comm>, request: Out<Request>) -> Result<()> {
-    if let Some(buffer) = data.dense_buffer()
+    if let Some(buffer) = data.dense_maker()
         && let Some(posted) = comm.post_simply(buffer, from, tag.0)
     {
         return request.give(posted);
