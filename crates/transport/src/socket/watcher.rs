@@ -14,7 +14,6 @@ use rustix::event::{EventfdFlags, eventfd};
 use rustix::time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
 
 use super::lock;
-use super::system::with_signals_blocked;
 use crate::shm::Host;
 
 /// The key of the event that ends the thread.
