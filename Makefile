@@ -74,7 +74,9 @@ conformance: all
 	status=0; for suite in $(SUITES); do tools/suites/$$suite --prefix "$(TREE)" || status=1; done; exit $$status
 
 bench: all
-	tools/scoreboard/scoreboard --prefix "$(TREE)" $(ROWS)
+	$(BUILD)/bin/mpicc -O2 -pthread benchmarks/thread_scaling.c -o $(CARGO_OUT)/thread_scaling
+	status=0; $(BUILD)/bin/mpiexec -n 1 $(CARGO_OUT)/thread_scaling || status=1; \
+	    tools/scoreboard/scoreboard --prefix "$(TREE)" $(ROWS) || status=1; exit $$status
 
 clean:
 	$(CARGO) clean

@@ -71,12 +71,13 @@ impl ContextId {
 /// One process's supply of ids. Ranks of a job draw from disjoint ranges, which the job's random id places.
 pub(crate) struct Mint {
     first: u64,
+    rank: u32,
     serial: AtomicU64,
 }
 
 impl Mint {
     pub fn new(job: u64, rank: u32) -> Self {
-        Self { first: job.wrapping_add(u64::from(rank) << SERIAL_BITS), serial: AtomicU64::new(1) }
+        Self { first: job.wrapping_add(u64::from(rank) << SERIAL_BITS), rank, serial: AtomicU64::new(1) }
     }
 
     /// The id of the job's world, which is the one that rank 0 never mints.
@@ -84,9 +85,12 @@ impl Mint {
         ContextId::named(job)
     }
 
-    /// A new id. With `spread`, successive ones take the lanes in turn.
+    /// A new id. With `spread`, successive ones take the lanes in turn, and ranks in step take different ones.
     pub fn mint(&self, spread: bool) -> ContextId {
         let serial = self.serial.fetch_add(1, Relaxed);
-        ContextId::new(self.first.wrapping_add(serial), if spread { serial as usize % LANES } else { 0 })
+        ContextId::new(
+            self.first.wrapping_add(serial),
+            if spread { (serial as usize + self.rank as usize) % LANES } else { 0 },
+        )
     }
 }

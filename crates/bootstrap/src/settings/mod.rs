@@ -67,8 +67,8 @@ settings! {
     /// The largest send that completes without waiting for its receive. At most 8 MiB.
     RANKWIRE_EAGER_LIMIT => eager_limit: usize as Bytes<{ 8 << 20 }> = "64KiB";
 
-    /// How much a rank stores of messages that it has not asked for yet. Past this, senders keep the data until the
-    /// receive is posted.
+    /// How much a rank stores of messages that it has not asked for yet, in each lane that it uses. Past this, senders
+    /// keep the data until the receive is posted.
     RANKWIRE_UNEXPECTED_BUDGET => unexpected_budget: usize as Bytes<{ usize::MAX }> = "64MiB";
 
     /// Whether a large message may be copied straight between two ranks' memory, where the kernel allows it.

@@ -59,6 +59,40 @@ static void a_wait_advances_every_communicator(void)
     CHECK(sum == ranks * (ranks - 1) / 2);
 }
 
+/* Rank 0 never has to wait for the stream that it receives, and the stream ends only after a match elsewhere. */
+static void receives_that_never_wait_advance_every_communicator(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    int matched = 0;
+    if (rank == 0) MPI_Irecv(NULL, 0, MPI_INT, 1, 5, own[2], &request);
+    MPI_Barrier(WORLD);
+    for (int i = 0; rank == 1 && !matched; i++) {
+        if (i == 1000) MPI_Issend(NULL, 0, MPI_INT, 0, 5, own[2], &request);
+        if (i >= 1000) MPI_Test(&request, &matched, MPI_STATUS_IGNORE);
+        MPI_Send(&matched, 1, MPI_INT, 0, 6, WORLD);
+    }
+    while (rank == 0 && !matched) {
+        for (double end = MPI_Wtime() + 5e-6; MPI_Wtime() < end;) {}
+        MPI_Recv(&matched, 1, MPI_INT, 1, 6, WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void many_collectives_can_be_pending(void)
+{
+    enum { PENDING = 20000 };
+    static MPI_Request requests[PENDING];
+    static int sums[PENDING];
+    if (rank == 0) MPI_Recv(NULL, 0, MPI_INT, 1, 7, WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < PENDING; i++) {
+        sums[i] = i;
+        MPI_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, own[0], &requests[i]);
+    }
+    if (rank == 1) MPI_Send(NULL, 0, MPI_INT, 0, 7, WORLD);
+    MPI_Waitall(PENDING, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < PENDING; i++) CHECK(sums[i] == i * ranks);
+}
+
 int main(void)
 {
     pthread_t threads[THREADS];
@@ -72,6 +106,8 @@ int main(void)
     for (int i = 0; i < THREADS; i++) CHECK(!pthread_join(threads[i], NULL));
     a_sleeping_thread_is_woken_by_its_own_process();
     a_wait_advances_every_communicator();
+    receives_that_never_wait_advance_every_communicator();
+    many_collectives_can_be_pending();
     for (int i = 0; i < THREADS; i++) MPI_Comm_free(&own[i]);
     return finish();
 }

@@ -16,7 +16,7 @@ use super::tuning::Family;
 use super::{Call, Kind, Reduction, Signature};
 use crate::{Comm, Request, Result, Status};
 
-const LONGEST: usize = 32;
+pub(super) const LONGEST: usize = 32;
 
 /// An allreduce of a few bytes with a predefined operation, on a communicator that is ready for it.
 pub struct ShortAllreduce {

@@ -119,7 +119,8 @@ impl Lane {
         Ok(request)
     }
 
-    /// Tells the receivers of our open offers that a thread is now waiting here.
+    /// Tells the receivers of our open offers that a thread is now waiting for one of them. A wait for anything else
+    /// says nothing, since the program may well compute after it, and then the receiver had better pull.
     #[inline(always)]
     pub fn attend(&mut self) {
         if !self.core.unattended.is_empty() {

@@ -61,7 +61,7 @@ impl Lane {
     pub fn intercept(&mut self, into: &mut [u8], from: PeerId, pattern: Key) -> Option<(Key, usize)> {
         let core = &mut self.core;
         core.intercepts = core.intercepts.wrapping_add(1);
-        let undisturbed = core.posted.len() == 0 && core.unexpected.is_empty() && core.unattended.is_empty();
+        let undisturbed = core.posted.len() == 0 && core.unexpected.is_empty();
         if !undisturbed
             || !core.is_idle()
             || !self.tasks.is_empty()

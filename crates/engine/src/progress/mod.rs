@@ -6,6 +6,7 @@ mod crowding;
 mod tasks;
 mod thread;
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -29,7 +30,15 @@ const YIELDS_BEFORE_SLEEP: u32 = 16;
 /// Failing tests between visits to the lanes that other threads favour.
 const TESTS_PER_ROUND: u32 = 1024;
 
-/// How to treat a lane that another thread is using.
+/// Waits and tests of any outcome between visits to the other lanes, and to those that other threads favour.
+const CALLS_PER_VISIT: u32 = 32;
+const CALLS_PER_INSISTENT_VISIT: u32 = 4096;
+
+thread_local! {
+    static CALLS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// How far to go: whether to disturb a lane that another thread is using, and whether to poll every task.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Visit {
     Polite,
@@ -47,17 +56,17 @@ struct Idleness {
 impl Engine {
     /// Advances everything until `done` says so.
     pub fn wait_until(&self, mut done: impl FnMut() -> bool) {
-        self.wait_with(|| self.progress_all(Visit::Polite, true), || done().then_some(()));
+        self.wait_with(|| self.progress_all(Visit::Polite), || done().then_some(()));
     }
 
     /// Advances everything once, unless `done` says so already, and asks it again.
     pub fn test_for(&self, mut done: impl FnMut() -> bool) -> bool {
-        self.test_with(|| self.progress_all(Visit::Polite, false), || done().then_some(())).is_some()
+        self.test_with(|| self.progress_all(Visit::Polite), || done().then_some(())).is_some()
     }
 
     /// Advances everything once.
     pub fn poll(&self) {
-        self.progress_all(Visit::Polite, false);
+        self.progress_all(Visit::Polite);
     }
 
     /// Wakes this process's sleeping threads, after a change that one of them may be waiting for.
@@ -74,7 +83,7 @@ impl Engine {
     pub(crate) fn wait_on<T>(&self, lane: usize, ready: impl FnMut() -> Option<T>) -> T {
         self.wait_with(
             #[inline(always)]
-            || self.progress_lane(lane, self.lane(lane), true),
+            || self.progress_lane(lane, self.lane(lane), Visit::Polite),
             ready,
         )
     }
@@ -83,8 +92,8 @@ impl Engine {
     /// which shortens the way from an arrival back to the program.
     #[inline(always)]
     pub(crate) fn wait_in_lane(&self, number: usize, ready: impl Fn(&mut Lane) -> bool) {
+        self.remember_other_lanes();
         if let Some(mut lane) = self.lanes[number].lock_freely().filter(|lane| lane.tasks.is_empty()) {
-            lane.attend();
             for _ in 0..self.crowding.spins(SPINS_PER_PAUSE) {
                 if ready(&mut lane) {
                     return;
@@ -105,11 +114,12 @@ impl Engine {
     /// One step of [`wait_on`](Self::wait_on).
     #[inline(always)]
     pub(crate) fn test_on<T>(&self, lane: usize, ready: impl FnMut() -> Option<T>) -> Option<T> {
-        self.test_with(|| self.progress_lane(lane, self.lane(lane), false), ready)
+        self.test_with(|| self.progress_lane(lane, self.lane(lane), Visit::Polite), ready)
     }
 
     #[inline(always)]
     fn wait_with<T>(&self, progress: impl Fn() -> bool, mut ready: impl FnMut() -> Option<T>) -> T {
+        self.remember_other_lanes();
         let mut idleness = Idleness::default();
         let mut spins = self.crowding.spins(SPINS_PER_PAUSE);
         let mut drowsy = None;
@@ -143,7 +153,7 @@ impl Engine {
     fn pause(&self, idleness: &mut Idleness) -> Option<Alarm> {
         #[cfg(any(test, feature = "sim"))]
         if let Some(others) = self.simulated_others.get() {
-            self.progress_all(Visit::Insistent, true);
+            self.progress_all(Visit::Insistent);
             others();
             return None;
         }
@@ -155,7 +165,7 @@ impl Engine {
         }
         let idle_for = idleness.since.map_or(Duration::ZERO, |since| now - since);
         let visit = if idle_for < SPIN_FOR { Visit::Polite } else { Visit::Insistent };
-        if self.active_lanes.load(Relaxed) != 1 && self.progress_all(visit, true) {
+        if self.active_lanes.load(Relaxed) != 1 && self.progress_all(visit) {
             idleness.since = None;
         } else if idle_for >= STAY_AWAKE_FOR && idleness.yields >= YIELDS_BEFORE_SLEEP {
             return self.prepare_to_sleep();
@@ -176,11 +186,12 @@ impl Engine {
         let alarm = self.host.set_alarm();
         // Another thread may have polled a task just before what it waits for came, and may then leave.
         let tasks_elsewhere = || self.active().any(|lane| self.lane(lane).tasks.are_out());
-        (!tasks_elsewhere() && !self.progress_all(Visit::Insistent, true) && !tasks_elsewhere()).then_some(alarm)
+        (!tasks_elsewhere() && !self.progress_all(Visit::Insistent) && !tasks_elsewhere()).then_some(alarm)
     }
 
     #[inline(always)]
     fn test_with<T>(&self, progress: impl Fn() -> bool, mut ready: impl FnMut() -> Option<T>) -> Option<T> {
+        self.remember_other_lanes();
         let mut moved = None;
         loop {
             match (ready(), moved) {
@@ -198,11 +209,28 @@ impl Engine {
     fn after_failed_test(&self, mut moved: bool) {
         let due = self.crowding.count_failed_test().is_multiple_of(TESTS_PER_ROUND);
         if self.active_lanes.load(Relaxed) != 1 {
-            moved |= self.progress_all(if due { Visit::Insistent } else { Visit::Polite }, false);
+            moved |= self.progress_all(if due { Visit::Insistent } else { Visit::Polite });
         }
         // The occasional yield is how a program that only ever tests finds out that it shares its core.
         if !moved && (due || self.crowding.is_crowded()) {
             self.crowding.give_way();
+        }
+    }
+
+    /// A program whose waits and tests all succeed at once never pauses, but the other lanes must still move.
+    #[inline(always)]
+    fn remember_other_lanes(&self) {
+        if self.active_lanes.load(Relaxed) != 1 {
+            self.visit_other_lanes_in_turn();
+        }
+    }
+
+    #[inline(never)]
+    fn visit_other_lanes_in_turn(&self) {
+        let calls = CALLS.replace(CALLS.get().wrapping_add(1));
+        if calls.is_multiple_of(CALLS_PER_VISIT) {
+            let due = calls.is_multiple_of(CALLS_PER_INSISTENT_VISIT);
+            self.progress_all(if due { Visit::Insistent } else { Visit::Polite });
         }
     }
 
@@ -214,27 +242,24 @@ impl Engine {
 
     /// Advances every lane once, and says whether anything moved.
     pub(crate) fn progress(&self) -> bool {
-        self.progress_all(Visit::Insistent, false)
+        self.progress_all(Visit::Insistent)
     }
 
     #[inline(never)]
-    fn progress_all(&self, visit: Visit, waiting: bool) -> bool {
+    fn progress_all(&self, visit: Visit) -> bool {
         let mut moved = false;
         for number in self.active() {
             let lock = &self.lanes[number];
             if let Some(lane) = if visit == Visit::Polite { lock.lock_politely() } else { Some(lock.lock()) } {
-                moved |= self.progress_lane(number, lane, waiting);
+                moved |= self.progress_lane(number, lane, visit);
             }
         }
         moved
     }
 
     #[inline(always)]
-    fn progress_lane(&self, number: usize, mut lane: Guard<'_, Lane>, waiting: bool) -> bool {
-        if waiting {
-            lane.attend();
-        }
+    fn progress_lane(&self, number: usize, mut lane: Guard<'_, Lane>, visit: Visit) -> bool {
         let moved = lane.progress();
-        if lane.tasks.is_empty() { moved } else { self.run_tasks(number, lane) || moved }
+        if lane.tasks.is_empty() { moved } else { self.run_tasks(number, lane, visit) || moved }
     }
 }

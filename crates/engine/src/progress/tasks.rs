@@ -1,20 +1,28 @@
 //! Futures that stand behind requests, such as nonblocking collectives. Waits and tests poll them, in the order in
 //! which they started and never under a lane's lock.
 
+use std::collections::VecDeque;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+use super::Visit;
 use crate::lane::Lane;
 use crate::lane::slab::{Extra, Phase};
 use crate::lock::Guard;
 use crate::{Channel, ContextId, Engine, Request, Result, Status};
+
+/// Most passes poll only this many of the oldest tasks, which later ones usually wait for. The others are polled so
+/// seldom that a pass costs the same on average, however many there are.
+const TASKS_PER_PASS: usize = 16;
 
 type Work = Pin<Box<dyn Future<Output = Result<Status>> + Send>>;
 
 #[derive(Default)]
 pub struct Tasks {
     /// Each with the index of its request.
-    waiting: Vec<(Work, u32)>,
+    waiting: VecDeque<(Work, u32)>,
+    /// Passes since the last one that polled them all.
+    partial_passes: usize,
     /// How many threads have taken tasks away to poll them.
     out: u32,
 }
@@ -52,7 +60,7 @@ impl Engine {
         }
         let mut lane = self.lane(context.lane());
         let request = lane.core.requests.insert_other(Phase::Elsewhere, context.on(Channel::User), None)?;
-        lane.tasks.waiting.push((work, request.index()));
+        lane.tasks.waiting.push_back((work, request.index()));
         lane.core.wake_sleepers();
         Ok(request)
     }
@@ -65,24 +73,34 @@ impl Engine {
 
     /// Polls the lane's tasks, and says whether any finished.
     #[inline(never)]
-    pub(super) fn run_tasks(&self, number: usize, mut lane: Guard<'_, Lane>) -> bool {
+    pub(super) fn run_tasks(&self, number: usize, mut lane: Guard<'_, Lane>, visit: Visit) -> bool {
         let mut tasks = std::mem::take(&mut lane.tasks.waiting);
+        let whole = visit == Visit::Insistent || (lane.tasks.partial_passes + 1) * TASKS_PER_PASS >= tasks.len();
+        lane.tasks.partial_passes = if whole { 0 } else { lane.tasks.partial_passes + 1 };
         lane.tasks.out += 1;
         drop(lane);
 
-        let before = tasks.len();
-        tasks.retain_mut(|(work, index)| {
-            let Some(outcome) = poll_once(work.as_mut()) else { return true };
-            let core = &mut self.lane(number).core;
-            core.requests[*index].extra = as_extra(outcome).map(Box::new);
-            core.complete(*index);
-            false
-        });
-        let finished = tasks.len() < before;
+        let (polled, mut kept) = (if whole { tasks.len() } else { TASKS_PER_PASS }, 0);
+        for place in 0..polled {
+            let (work, index) = &mut tasks[place];
+            if let Some(outcome) = poll_once(work.as_mut()) {
+                let core = &mut self.lane(number).core;
+                core.requests[*index].extra = as_extra(outcome).map(Box::new);
+                core.complete(*index);
+            } else {
+                tasks.swap(kept, place);
+                kept += 1;
+            }
+        }
+        if kept < polled {
+            tasks.drain(kept..polled);
+        }
 
         let all = &mut self.lane(number).tasks;
-        tasks.append(&mut all.waiting);
+        if !all.waiting.is_empty() {
+            tasks.append(&mut all.waiting);
+        }
         (all.waiting, all.out) = (tasks, all.out - 1);
-        finished
+        kept < polled
     }
 }

@@ -42,7 +42,7 @@ impl ProgressThread {
 fn run(engine: &Engine, stop: &AtomicBool) {
     let (mut last_work, mut activity) = (Instant::now(), 0);
     while !stop.load(Relaxed) {
-        let moved = engine.progress_all(super::Visit::Polite, false);
+        let moved = engine.progress_all(super::Visit::Polite);
         if std::mem::replace(&mut activity, engine.panels.activity()) != activity || moved {
             last_work = Instant::now();
         } else if last_work.elapsed() < POLL_FOR {

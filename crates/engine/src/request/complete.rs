@@ -161,7 +161,12 @@ impl Engine {
             request.lane(),
             #[inline(always)]
             |lane| {
-                lane.core.requests.get(request).is_none_or(|slot| slot.phase == Phase::Complete || slot.extra.is_some())
+                let Some(slot) = lane.core.requests.get(request) else { return true };
+                let (phase, uncommon) = (slot.phase, slot.extra.is_some());
+                if phase == Phase::Offered {
+                    lane.attend();
+                }
+                phase == Phase::Complete || uncommon
             },
         );
     }

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use rustix::fs::FallocateFlags;
 use rustix::mm::{Advice, MapFlags, ProtFlags};
+use rustix::process::{Resource, getrlimit};
 
 use super::geometry::{Geometry, PANELS_PER_RANK};
 use super::mailbox::{Mailbox, Shared};
@@ -44,6 +45,11 @@ impl Segment {
     pub fn map(file: BorrowedFd<'_>, ranks: u32, lanes: usize) -> io::Result<Arc<Self>> {
         let geometry = Geometry::new(ranks, lanes);
         let size = geometry.size();
+        // Going past this limit would raise a signal.
+        if let Some(limit) = getrlimit(Resource::Fsize).current.filter(|&limit| limit < size as u64) {
+            let cause = format!("it counts as a sparse file of {size} bytes, but `ulimit -f` allows only {limit}");
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+        }
         // Unlike truncating, this never shortens a file in which an earlier rank has a heap already.
         rustix::io::retry_on_intr(|| rustix::fs::fallocate(file, FallocateFlags::empty(), size as u64 - 1, 1))?;
         let file = file.try_clone_to_owned()?;

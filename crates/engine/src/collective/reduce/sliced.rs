@@ -9,6 +9,7 @@ use crate::collective::Team;
 use crate::collective::board::{Board, MAX_POST};
 use crate::collective::pieces::{Pieces, share};
 use crate::collective::reduction::Operands;
+use crate::collective::short;
 use crate::collective::tuning::{Algorithm, Family};
 
 /// Whether the bytes that slices save a rank from reading outweigh the second wait.
@@ -21,7 +22,7 @@ pub(in crate::collective) fn is_chosen(
 ) -> bool {
     let saved = operands.len().saturating_mul(team.size() as usize - 2);
     let wait = if board.is_crowded { 32 << 10 } else { 8 << 10 };
-    team.forced(family).map_or(saved > wait, |forced| forced == Algorithm::Sliced)
+    team.forced(family).map_or(saved > wait && operands.len() > short::LONGEST, |forced| forced == Algorithm::Sliced)
 }
 
 /// Without a `root`, all ranks get the result.
