@@ -72,7 +72,7 @@ fn span(argument_type: &str) -> Option<usize> {
     match argument_type {
         "Form" => None,
         "Caller" | "Tool" => Some(0),
-        "Data" => Some(3),
+        "Data" | "Exchange" => Some(3),
         "BlockList" | "MixedBlockList" | "Target" => Some(4),
         _ => Some(1),
     }

@@ -77,13 +77,19 @@ impl Address {
     }
 
     /// `len` bytes from `offset` on, which the call has checked against the buffer's size.
-    #[inline(always)]
     pub fn bytes(self, offset: usize, len: usize) -> Result<Buffer> {
         if self.is_special() && len > 0 {
             return Err(self.refuse());
         }
         // SAFETY: see the module's argument.
         Ok(unsafe { Buffer::from_raw((self.word as *mut u8).wrapping_add(offset), len) })
+    }
+
+    /// `len` bytes, unless it is a sentinel.
+    #[inline(always)]
+    pub(super) fn plain_bytes(self, len: usize) -> Option<Buffer> {
+        // SAFETY: see the module's argument.
+        (!self.is_special()).then(|| unsafe { Buffer::from_raw(self.word as *mut u8, len) })
     }
 
     /// The `len` bytes of a window. It may start at `MPI_BOTTOM`, so that displacements are addresses.
@@ -233,6 +239,12 @@ impl Data {
         let (address, (_, len)) = (self.address.word as *mut u8, self.dense?);
         // SAFETY: see the module's argument.
         Some(move || unsafe { Buffer::from_raw(address, len) })
+    }
+
+    /// Such an array's type.
+    #[inline(always)]
+    pub fn dense_type(&self) -> Option<&'static Datatype> {
+        self.dense.map(|(object, _)| object.datatype())
     }
 
     /// Such an array's bytes, to read during this call.

@@ -19,7 +19,7 @@ pub use memory::{allocate, deallocate, flush_c_streams};
 pub use numbers::{Choice, Destination, Index, Opaque, ReceiveTag, Tag, Word};
 pub use pointers::{Array, ArrayOut, Elements, InOut, Out};
 pub use status::{LocalStatus, StatusOut, StatusRef, StatusesOut};
-pub use target::Target;
+pub use target::{Exchange, Target};
 pub use text::{FortranText, TextOut, Texts};
 
 use crate::{Frame, Parameter, Result};

@@ -1,21 +1,38 @@
-//! The target of a one-sided call.
+//! The arguments that only one-sided calls have.
 
-use rankwire_datatype::{Datatype, Named};
-use rankwire_engine::window::Place;
+use rankwire_datatype::{Buffer, Datatype, Named};
+use rankwire_engine::window::{Place, Window};
 
-use super::{Argument, Decode, Destination, raw};
+use super::{Address, Argument, Decode, Destination, raw};
 use crate::abi::constants::MPI_DATATYPE_NULL;
 use crate::objects::datatype::TypeObject;
 use crate::objects::kind;
-use crate::{Frame, Result};
+use crate::objects::window::WinObject;
+use crate::{Frame, Parameter, Result};
 
-/// Four parameters: a rank, a displacement, a count and a datatype.
+/// The engine's window, for calls that need nothing else of the object.
+impl Decode for &Window {
+    type Raw = kind::Win;
+
+    fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        Ok(<&WinObject>::decode(word, parameter)?)
+    }
+
+    #[inline(always)]
+    fn ordinary(word: i64, _: Parameter) -> Option<Self> {
+        Some(WinObject::find_made(word)?)
+    }
+}
+
+/// Four parameters: a rank, a displacement, a count and a datatype. They follow a buffer's count and datatype.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
     /// `None` for `MPI_PROC_NULL`.
-    pub place: Option<Place<'a>>,
-    /// The type of its elements.
-    pub datatype: &'a Datatype,
+    pub rank: Option<u32>,
+    /// In the target's units.
+    pub displacement: isize,
+    /// The count and the datatype. `None` in a hot call, where they are those of the buffer, which is a plain array.
+    pub elements: Option<(usize, &'a Datatype)>,
 }
 
 impl Argument<(raw::Int, raw::Int, raw::Int, kind::Datatype)> for Target<'_> {
@@ -27,15 +44,57 @@ impl Argument<(raw::Int, raw::Int, raw::Int, kind::Datatype)> for Target<'_> {
         } else {
             frame.decode::<&TypeObject>(position + 3)?.committed()?
         };
-        Ok(Self { place: rank.map(|rank| Place::typed(rank, displacement, count, datatype)).transpose()?, datatype })
+        Ok(Self { rank, displacement, elements: Some((count, datatype)) })
     }
 
     #[inline(always)]
     fn take_ordinary(frame: &Frame, position: u8) -> Option<Self> {
         let rank = u32::ordinary(frame.word(position), frame.parameter(position))?;
-        let count = u32::try_from(frame.word(position + 2)).ok()?;
-        let object = TypeObject::find_predefined(frame.word(position + 3))?;
-        let place = Place::contiguous(rank, frame.word(position + 1) as isize, count as usize * object.dense_size()?);
-        Some(Self { place: Some(place), datatype: object.datatype() })
+        let alike = frame.word(position + 2) == frame.word(position - 2)
+            && frame.word(position + 3) == frame.word(position - 1);
+        alike.then_some(Self { rank: Some(rank), displacement: frame.word(position + 1) as isize, elements: None })
+    }
+}
+
+impl<'a> Target<'a> {
+    /// Its place, given the buffer before it. `None` for `MPI_PROC_NULL`.
+    #[inline(always)]
+    pub fn place(self, before: &Buffer) -> Result<Option<Place<'a>>> {
+        let Some(rank) = self.rank else { return Ok(None) };
+        Ok(Some(match self.elements {
+            None => Place::contiguous(rank, self.displacement, before.len()),
+            Some((count, datatype)) => Place::typed(rank, self.displacement, count, datatype)?,
+        }))
+    }
+}
+
+/// Three parameters: one element to combine, one to fetch into, and their datatype.
+pub struct Exchange<'a> {
+    /// Empty if its address is none, as it may be for `MPI_NO_OP`.
+    pub operand: Buffer,
+    /// Gets what the target held.
+    pub result: Buffer,
+    /// Their type.
+    pub datatype: &'a Datatype,
+    /// The same in a hot call, where it is a predefined one with no gaps.
+    pub dense: Option<Named>,
+}
+
+impl Argument<(raw::Buffer, raw::Buffer, kind::Datatype)> for Exchange<'_> {
+    fn take(frame: &Frame, position: u8) -> Result<Self> {
+        let datatype = frame.decode::<&TypeObject>(position + 2)?.committed()?;
+        let element = |position| frame.decode::<Address>(position)?.buffer(0, 1, datatype);
+        let operand = element(position).unwrap_or(Buffer::empty());
+        Ok(Self { operand, result: element(position + 1)?, datatype, dense: None })
+    }
+
+    #[inline(always)]
+    fn take_ordinary(frame: &Frame, position: u8) -> Option<Self> {
+        let object = TypeObject::find_predefined(frame.word(position + 2))?;
+        let (size, datatype) = (object.dense_size()?, object.datatype());
+        let operand = Address::ordinary(frame.word(position), frame.parameter(position))?;
+        let result = Address::ordinary(frame.word(position + 1), frame.parameter(position + 1))?;
+        let operand = operand.plain_bytes(size).unwrap_or(Buffer::empty());
+        Some(Self { operand, result: result.plain_bytes(size)?, datatype, dense: Some(datatype.as_named()?) })
     }
 }

@@ -37,10 +37,13 @@ impl Kernel {
     #[inline]
     pub fn select(op: Op, datatype: &Datatype) -> Result<Self, TypeError> {
         let Some(named) = datatype.made_of() else { return Self::select_untyped(op, datatype) };
-        match table::for_this_processor()[named as usize][op as usize] {
-            Some(kernel) => Ok(kernel),
-            None => Err(TypeError::UndefinedOp(op, named)),
-        }
+        Self::find(op, named).ok_or(TypeError::UndefinedOp(op, named))
+    }
+
+    /// The kernel for a predefined type, if the operation applies to it.
+    #[inline(always)]
+    pub fn find(op: Op, named: Named) -> Option<Self> {
+        table::for_this_processor()[named as usize][op as usize]
     }
 
     #[cold]

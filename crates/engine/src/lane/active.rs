@@ -19,10 +19,18 @@ pub trait Listener: Any + Send {
     fn hear(&mut self, lane: &mut Lane, word: u64, bytes: &[u8]);
 }
 
+/// Where a lane keeps a listener.
+#[derive(Clone, Copy)]
+pub struct Seat(usize);
+
 /// A lane's listeners. The lane gives them up while one of them runs.
 #[derive(Default)]
 pub struct Listeners {
-    by_context: FxHashMap<u64, Box<dyn Listener>>,
+    seats: Vec<Option<Box<dyn Listener>>>,
+    vacant: Vec<usize>,
+    by_context: FxHashMap<u64, usize>,
+    /// The entry of that which was used last.
+    recent: Option<(u64, usize)>,
     /// Changes places with the lane's, which may fill again meanwhile.
     hearing: Gathered,
 }
@@ -51,6 +59,7 @@ pub struct Queued {
 }
 
 impl Core {
+    #[inline]
     pub(super) fn on_active(&mut self, route: u32, context: u64, word: u64, last: bool, payload: &[u8]) {
         let earlier = &mut self.routes[route].active_pieces;
         if !last {
@@ -65,43 +74,60 @@ impl Core {
 }
 
 impl Lane {
-    /// Sets or removes a context's listener. Messages that find none are dropped.
-    pub fn set_listener(&mut self, context: ContextId, listener: Option<Box<dyn Listener>>) {
-        let all = &mut self.listeners.as_mut().expect("no listener is running").by_context;
-        match listener {
-            Some(listener) => all.insert(context.bits(), listener),
-            None => all.remove(&context.bits()),
-        };
+    /// Gives a context its listener. Messages that find none are dropped.
+    pub fn add_listener(&mut self, context: ContextId, listener: Box<dyn Listener>) -> Seat {
+        let all = self.listeners.as_mut().expect("no listener is running");
+        let seat = all.vacant.pop().unwrap_or(all.seats.len());
+        all.seats.resize_with(all.seats.len().max(seat + 1), || None);
+        all.seats[seat] = Some(listener);
+        all.by_context.insert(context.bits(), seat);
+        Seat(seat)
     }
 
-    /// Lends a context's listener, if it has one of that type, together with the lane.
+    pub fn remove_listener(&mut self, context: ContextId) {
+        let all = self.listeners.as_mut().expect("no listener is running");
+        if let Some(seat) = all.by_context.remove(&context.bits()) {
+            (all.seats[seat], all.recent) = (None, None);
+            all.vacant.push(seat);
+        }
+    }
+
+    /// Where a context's listener is, until it is removed.
+    pub fn find_listener(&self, context: ContextId) -> Option<Seat> {
+        self.listeners.as_ref()?.by_context.get(&context.bits()).copied().map(Seat)
+    }
+
+    /// Lends a listener, together with the lane.
+    ///
+    /// # Panics
+    /// If the seat has none of that type.
     #[inline(always)]
-    pub fn with_listener<L: Listener, R>(
-        &mut self,
-        context: ContextId,
-        action: impl FnOnce(&mut L, &mut Self) -> R,
-    ) -> Option<R> {
-        let mut listeners = self.listeners.take()?;
-        let listener = listeners.by_context.get_mut(&context.bits());
-        let listener = listener.and_then(|listener| (listener.as_mut() as &mut dyn Any).downcast_mut());
-        let result = listener.map(|listener| action(listener, self));
-        self.listeners = Some(listeners);
+    pub fn with_listener<L: Listener, R>(&mut self, seat: Seat, action: impl FnOnce(&mut L, &mut Self) -> R) -> R {
+        let mut listeners = self.listeners.take().expect("no listener is running");
+        let listener = listeners.seats[seat.0].as_deref_mut();
+        let listener = listener.and_then(|listener| (listener as &mut dyn Any).downcast_mut());
+        let result = action(listener.expect("the seat is this listener's"), self);
+        // There is nothing to drop.
+        std::mem::forget(self.listeners.replace(listeners));
         result
     }
 
     /// Sends a message, or queues a copy of it.
     pub fn send_active(&mut self, to: PeerId, context: ContextId, word: u64, bytes: &[u8]) {
-        let (number, context) = (self.core.routes.number(to), context.bits());
-        let route = &mut self.core.routes[number];
-        let connection = route.connect(&mut self.transports);
-        let header = Packet::Active { context, word, last: true }.encode();
-        let gone = route.actives.is_empty()
-            && bytes.len() <= connection.max_payload
-            && self.transports.send(connection.via, header, bytes.len(), |room| copy(room, bytes)) == Sent::Done;
-        if !gone {
-            self.core.schedule(number).actives.push_back(Queued { context, word, bytes: bytes.to_vec(), sent: 0 });
-            self.flush();
+        let number = self.core.routes.number(to);
+        let route = &self.core.routes[number];
+        let connection = route.connection.filter(|open| route.actives.is_empty() && bytes.len() <= open.max_payload);
+        let header = Packet::Active { context: context.bits(), word, last: true }.encode();
+        let sent = connection.map(|open| self.transports.send(open.via, header, bytes.len(), |room| copy(room, bytes)));
+        if sent != Some(Sent::Done) {
+            self.queue_active(number, Queued { context: context.bits(), word, bytes: bytes.to_vec(), sent: 0 });
         }
+    }
+
+    #[inline(never)]
+    fn queue_active(&mut self, number: u32, message: Queued) {
+        self.core.schedule(number).actives.push_back(message);
+        self.flush();
     }
 
     /// Sends the next packet of a route's queued messages. `None` if there are none.
@@ -123,13 +149,16 @@ impl Lane {
     /// Hands what has been gathered to the listeners, and says whether there was anything.
     pub(super) fn tell_listeners(&mut self) -> bool {
         let Some(mut listeners) = self.listeners.take_if(|_| !self.core.gathered.is_empty()) else { return false };
-        let Listeners { by_context, hearing } = &mut *listeners;
+        let Listeners { seats, by_context, recent, hearing, .. } = &mut *listeners;
         std::mem::swap(hearing, &mut self.core.gathered);
         let mut rest = &hearing.bytes[..];
         for (context, word, len) in hearing.messages.drain(..) {
             let bytes;
             (bytes, rest) = rest.split_at(len);
-            if let Some(listener) = by_context.get_mut(&context) {
+            if recent.is_none_or(|(last, _)| last != context) {
+                *recent = by_context.get(&context).map(|&seat| (context, seat));
+            }
+            if let Some(listener) = recent.and_then(|(_, seat)| seats[seat].as_mut()) {
                 listener.hear(self, word, bytes);
             }
         }

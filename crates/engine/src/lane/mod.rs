@@ -21,8 +21,8 @@ use std::collections::VecDeque;
 
 use rankwire_transport::shm::Host;
 
-pub use self::active::Listener;
 use self::active::{Gathered, Listeners};
+pub use self::active::{Listener, Seat};
 use self::held::Held;
 pub use self::outgoing::{Envelope, Manner, SHORT};
 use self::pull::Pull;

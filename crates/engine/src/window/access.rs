@@ -24,7 +24,6 @@ fn too_long(source: &str, len: usize, sink: &str, room: usize) -> Error {
 
 impl Window {
     /// Stores `origin` at the start of `place`.
-    #[inline(always)]
     pub fn put(&self, origin: &Buffer, place: Place<'_>) -> Result<()> {
         if origin.len() > place.len {
             return Err(too_long("origin", origin.len(), "target", place.len));
@@ -38,7 +37,6 @@ impl Window {
     }
 
     /// Loads `place` into the start of `origin`.
-    #[inline(always)]
     pub fn get(&self, origin: &Buffer, place: Place<'_>) -> Result<()> {
         if place.len > origin.len() {
             return Err(too_long("target", place.len, "origin", origin.len()));
@@ -53,7 +51,6 @@ impl Window {
 
     /// Combines `operand` into the start of `place`, each element atomically. `result` gets all that the place held.
     /// The operand of a no-op is empty.
-    #[inline(always)]
     pub fn accumulate(
         &self,
         operand: &Buffer,
@@ -113,7 +110,10 @@ impl Window {
         let comm = self.comm.clone();
         self.comm.spawn(std::future::poll_fn(move |_| {
             // A window that has gone has completed its operations.
-            let outcome = Port::of(&comm, |port, lane| port.reached(lane, rank, mark)).unwrap_or(Some(Ok(())));
+            let mut lane = comm.engine().lane(comm.context().lane());
+            let outcome = lane.find_listener(comm.context()).map_or(Some(Ok(())), |seat| {
+                lane.with_listener(seat, |port: &mut Port, lane| port.reached(lane, rank, mark))
+            });
             outcome.map_or(std::task::Poll::Pending, |outcome| outcome.map(|()| Status::EMPTY).into())
         }))
     }

@@ -128,7 +128,8 @@ impl Window {
         let local_ranks = comm.group().peers().filter(|&peer| near(peer)).filter_map(|peer| engine.local_rank(peer));
         let neighbours = Neighbours { host: engine.host.clone(), local_ranks: local_ranks.collect() };
         let port = Port::new(&comm, targets[me].region.clone(), own.control, neighbours.clone());
-        engine.lane(comm.context().lane()).set_listener(comm.context(), Some(Box::new(port)));
+        let heard = port.heard.clone();
+        let seat = engine.lane(comm.context().lane()).add_listener(comm.context(), Box::new(port));
         let private = !contiguous && offers[me].memory == 0;
         Ok(Self {
             serves: private || targets.iter().any(|target| target.region.is_none()),
@@ -138,7 +139,10 @@ impl Window {
             groups: Mutex::default(),
             idle_calls: 0.into(),
             flavor,
+            contiguous,
             neighbours,
+            seat,
+            heard,
             comm,
         })
     }

@@ -81,11 +81,16 @@ impl<T: Listed> Cell<T> {
 }
 
 impl Window {
+    #[inline(always)]
+    pub(super) fn is_open(&self, target: &Target) -> bool {
+        !target.access.is(Access::Closed) || self.epoch.is(Epoch::Fenced)
+    }
+
     /// A target that an epoch has opened.
     #[inline(always)]
     pub(super) fn open_target(&self, rank: u32) -> Result<&Target> {
         let target = self.target(rank)?;
-        if target.access.is(Access::Closed) && !self.epoch.is(Epoch::Fenced) {
+        if !self.is_open(target) {
             return Err(not_open(rank));
         }
         Ok(target)
@@ -96,7 +101,7 @@ impl Window {
     pub(super) fn locked_target(&self, rank: u32) -> Result<&Target> {
         let target = self.target(rank)?;
         if matches!(target.access.get(), Access::Closed | Access::Started) {
-            fail!(RmaSync, "rank {rank} is not locked: call MPI_Win_lock or MPI_Win_lock_all first");
+            return Err(not_locked(rank));
         }
         Ok(target)
     }
@@ -118,6 +123,11 @@ impl Window {
         }
         self.check_lockable()
     }
+}
+
+#[cold]
+fn not_locked(rank: u32) -> Error {
+    Error::new(ErrorClass::RmaSync, format!("rank {rank} is not locked: call MPI_Win_lock or MPI_Win_lock_all first"))
 }
 
 #[cold]

@@ -15,6 +15,7 @@ mod memory;
 mod messages;
 mod passive;
 mod place;
+mod short;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -35,7 +36,7 @@ use self::messages::Port;
 pub use self::place::Place;
 pub use self::update::Update;
 use crate::collective::Barrier;
-use crate::lane::Lane;
+use crate::lane::{Lane, Seat};
 use crate::{Comm, Error, ErrorClass, Result, fail};
 
 /// Calls that had nothing to wait for, between rounds in which one advances everything and gives way if crowded.
@@ -66,7 +67,12 @@ pub struct Window {
     serves: bool,
     idle_calls: AtomicU32,
     flavor: Flavor,
+    /// Whether the members' parts follow each other.
+    contiguous: bool,
     neighbours: Neighbours,
+    /// Where its [`Port`] is, and how many messages that has heard.
+    seat: Seat,
+    heard: Arc<AtomicU32>,
     /// Its own context, for all of its traffic.
     comm: Arc<Comm>,
 }
@@ -107,7 +113,10 @@ impl Window {
     pub fn part(&self, rank: Option<u32>) -> Result<Part> {
         let first = || self.targets.iter().find(|target| target.size > 0).unwrap_or(&self.targets[0]);
         let target = rank.map_or_else(|| Ok(first()), |rank| self.target(rank))?;
-        let (address, size) = target.region.as_ref().map_or((std::ptr::null_mut(), 0), Region::bounds);
+        // An empty part has an address only where the program may count from it.
+        let placed = target.size > 0 || self.contiguous || self.flavor == Flavor::Created;
+        let (address, size) =
+            target.region.as_ref().filter(|_| placed).map_or((std::ptr::null_mut(), 0), Region::bounds);
         Ok(Part { address, size, unit: target.unit })
     }
 
@@ -149,7 +158,7 @@ impl Window {
 
     #[inline(always)]
     fn with_port<R>(&self, action: impl FnOnce(&mut Port, &mut Lane) -> R) -> R {
-        Port::of(&self.comm, action).expect("a window has its port until it is dropped")
+        self.comm.engine().lane(self.comm.context().lane()).with_listener(self.seat, action)
     }
 
     /// Advances everything until `ready` has a value.
@@ -184,6 +193,6 @@ impl Window {
 impl Drop for Window {
     fn drop(&mut self) {
         let context = self.comm.context();
-        self.comm.engine().lane(context.lane()).set_listener(context, None);
+        self.comm.engine().lane(context.lane()).remove_listener(context);
     }
 }

@@ -38,11 +38,6 @@ impl<'a> Place<'a> {
         Ok(Self { rank, displacement, len: datatype.packed_size(count)?, layout: Some(datatype.layout()) })
     }
 
-    /// The target's rank.
-    pub fn rank(self) -> u32 {
-        self.rank
-    }
-
     /// Its first `len` bytes, in a target whose displacements count `unit` bytes. `None` on overflow.
     #[inline(always)]
     pub(super) fn span(self, len: usize, unit: usize) -> Option<Span<'a>> {

@@ -1,76 +1,89 @@
 //! Put, get and the accumulates, with their request forms.
 
-use rankwire_datatype::{Buffer, Op};
-use rankwire_engine::window::{Place, Update};
+use rankwire_datatype::{Buffer, Datatype, Op};
+use rankwire_engine::window::{Place, Update, Window};
 
 use crate::calls::prelude::*;
 use crate::objects::op::{OpObject, Operation};
-use crate::objects::window::WinObject;
 
 #[inline(always)]
-pub fn put(origin: Data, target: Target, win: &WinObject) -> Result<()> {
+pub fn put(origin: Data, target: Target, win: &Window) -> Result<()> {
     let origin = origin.buffer()?;
-    let Some(place) = target.place else { return Ok(()) };
+    if let (Some(rank), None) = (target.rank, target.elements)
+        && win.put_short(&origin, rank, target.displacement).is_some()
+    {
+        return Ok(());
+    }
+    let Some(place) = target.place(&origin)? else { return Ok(()) };
     Ok(win.put(&origin, place)?)
 }
 
 #[inline(always)]
-pub fn get(origin: Data, target: Target, win: &WinObject) -> Result<()> {
+pub fn get(origin: Data, target: Target, win: &Window) -> Result<()> {
     let origin = origin.buffer()?;
-    let Some(place) = target.place else { return Ok(()) };
+    if let (Some(rank), None) = (target.rank, target.elements)
+        && win.get_short(&origin, rank, target.displacement).is_some()
+    {
+        return Ok(());
+    }
+    let Some(place) = target.place(&origin)? else { return Ok(()) };
     Ok(win.get(&origin, place)?)
 }
 
 #[inline(always)]
-pub fn accumulate(origin: Data, target: Target, op: &OpObject, win: &WinObject) -> Result<()> {
-    let (origin, op) = (origin.buffer()?, builtin(op)?);
+pub fn accumulate(origin: Data, target: Target, op: &OpObject, win: &Window) -> Result<()> {
+    let (datatype, operand, op) = (target_type(target, &origin), origin.buffer()?, builtin(op)?);
     if op == Op::NoOp {
         fail!(Op, "op is MPI_NO_OP, but that needs a result buffer: use MPI_Get_accumulate");
     }
-    let Some(place) = target.place else { return Ok(()) };
-    Ok(win.accumulate(&origin, None, place, Update::new(op, target.datatype)?)?)
+    if let (Some(rank), None, Some(element)) = (target.rank, target.elements, datatype.as_named())
+        && win.accumulate_short((&operand, None), (rank, target.displacement), (op, element)).is_some()
+    {
+        return Ok(());
+    }
+    let Some(place) = target.place(&operand)? else { return Ok(()) };
+    combine(&operand, None, place, (op, datatype), win)
 }
 
-pub fn get_accumulate(origin: Data, result: Data, target: Target, op: &OpObject, win: &WinObject) -> Result<()> {
-    let (result, op) = (result.buffer()?, builtin(op)?);
-    let origin = if op == Op::NoOp { Buffer::empty() } else { origin.buffer()? };
-    let Some(place) = target.place else { return Ok(()) };
-    Ok(win.accumulate(&origin, Some(&result), place, Update::new(op, target.datatype)?)?)
+pub fn get_accumulate(origin: Data, result: Data, target: Target, op: &OpObject, win: &Window) -> Result<()> {
+    let (datatype, result, op) = (target_type(target, &result), result.buffer()?, builtin(op)?);
+    let operand = if op == Op::NoOp { Buffer::empty() } else { origin.buffer()? };
+    let Some(place) = target.place(&result)? else { return Ok(()) };
+    combine(&operand, Some(&result), place, (op, datatype), win)
 }
 
 #[inline(always)]
-pub fn fetch_and_op(
-    origin: Address,
-    result: Address,
-    datatype: &TypeObject,
-    rank: Destination,
-    displacement: isize,
-    op: &OpObject,
-    win: &WinObject,
-) -> Result<()> {
-    let op = builtin(op)?;
-    let Some(rank) = rank.0 else { return Ok(()) };
-    let Some(size) = datatype.dense_size() else {
-        return fetch_with_layout([origin, result], datatype, rank, displacement, op, win);
-    };
-    let (origin, result) = (origin.bytes(0, if op == Op::NoOp { 0 } else { size })?, result.bytes(0, size)?);
-    let place = Place::contiguous(rank, displacement, size);
-    Ok(win.accumulate(&origin, Some(&result), place, Update::new(op, datatype.datatype())?)?)
+fn target_type<'a>(target: Target<'a>, before: &Data) -> &'a Datatype {
+    let own = target.elements.map(|(_, datatype)| datatype);
+    own.or(before.dense_type()).expect("a target with no datatype of its own follows a plain array")
 }
 
+/// With no operand nothing is combined, and programs then pass any operation and datatype.
 #[inline(never)]
-fn fetch_with_layout(
-    [origin, result]: [Address; 2],
-    datatype: &TypeObject,
-    rank: u32,
-    displacement: isize,
-    op: Op,
-    win: &WinObject,
-) -> Result<()> {
-    let datatype = datatype.committed()?;
-    let (origin, result) = (origin.buffer(0, usize::from(op != Op::NoOp), datatype)?, result.buffer(0, 1, datatype)?);
-    let place = Place::typed(rank, displacement, 1, datatype)?;
-    Ok(win.accumulate(&origin, Some(&result), place, Update::new(op, datatype)?)?)
+fn combine(operand: &Buffer, result: Option<&Buffer>, place: Place, how: (Op, &Datatype), win: &Window) -> Result<()> {
+    let (op, datatype) = (if operand.is_empty() { Op::NoOp } else { how.0 }, how.1);
+    let update = datatype.as_named().and_then(|element| Update::of_named(op, element));
+    Ok(win.accumulate(operand, result, place, update.map_or_else(|| Update::new(op, datatype), Ok)?)?)
+}
+
+#[inline(always)]
+pub fn fetch_and_op(data: Exchange, rank: Destination, displacement: isize, op: &OpObject, win: &Window) -> Result<()> {
+    let (op, Exchange { operand, result, datatype, dense }) = (builtin(op)?, data);
+    let Some(rank) = rank.0 else { return Ok(()) };
+    if let Some(element) = dense
+        && win.accumulate_short((&operand, Some(&result)), (rank, displacement), (op, element)).is_some()
+    {
+        return Ok(());
+    }
+    let place = match dense {
+        Some(_) => Place::contiguous(rank, displacement, result.len()),
+        None => Place::typed(rank, displacement, 1, datatype)?,
+    };
+    if op != Op::NoOp && operand.len() != result.len() {
+        fail!(Buffer, "origin_addr is not an address, but it must point to data unless op is MPI_NO_OP");
+    }
+    let operand = if op == Op::NoOp { Buffer::empty() } else { operand };
+    combine(&operand, Some(&result), place, (op, datatype), win)
 }
 
 pub fn compare_and_swap(
@@ -80,7 +93,7 @@ pub fn compare_and_swap(
     datatype: &TypeObject,
     rank: Destination,
     displacement: isize,
-    win: &WinObject,
+    win: &Window,
 ) -> Result<()> {
     let Some(element) = datatype.datatype().made_of().filter(|_| datatype.is_permanent()) else {
         fail!(Type, "the datatype is a derived one, but it must be an integer, a logical or MPI_BYTE");
@@ -90,17 +103,17 @@ pub fn compare_and_swap(
     Ok(win.compare_and_swap([&new?, &expected?, &result?], rank, displacement, element)?)
 }
 
-pub fn rput(origin: Data, target: Target, win: &WinObject, request: Out<Request>) -> Result<()> {
+pub fn rput(origin: Data, target: Target, win: &Window, request: Out<Request>) -> Result<()> {
     put(origin, target, win)?;
     request.give(follow(target, win)?)
 }
 
-pub fn rget(origin: Data, target: Target, win: &WinObject, request: Out<Request>) -> Result<()> {
+pub fn rget(origin: Data, target: Target, win: &Window, request: Out<Request>) -> Result<()> {
     get(origin, target, win)?;
     request.give(follow(target, win)?)
 }
 
-pub fn raccumulate(origin: Data, target: Target, op: &OpObject, win: &WinObject, request: Out<Request>) -> Result<()> {
+pub fn raccumulate(origin: Data, target: Target, op: &OpObject, win: &Window, request: Out<Request>) -> Result<()> {
     accumulate(origin, target, op, win)?;
     request.give(follow(target, win)?)
 }
@@ -110,7 +123,7 @@ pub fn rget_accumulate(
     result: Data,
     target: Target,
     op: &OpObject,
-    win: &WinObject,
+    win: &Window,
     request: Out<Request>,
 ) -> Result<()> {
     get_accumulate(origin, result, target, op, win)?;
@@ -118,8 +131,8 @@ pub fn rget_accumulate(
 }
 
 /// The request of the operation that has just started.
-fn follow(target: Target, win: &WinObject) -> Result<Request> {
-    Ok(target.place.map_or(Ok(Request::COMPLETE), |place| win.request(place.rank()))?)
+fn follow(target: Target, win: &Window) -> Result<Request> {
+    Ok(target.rank.map_or(Ok(Request::COMPLETE), |rank| win.request(rank))?)
 }
 
 #[inline(always)]

@@ -15,6 +15,8 @@ mod waiting;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rankwire_datatype::Layout;
 use rustc_hash::FxHashMap;
@@ -82,7 +84,11 @@ impl Members {
 pub struct Port {
     members: Members,
     /// As an origin: the targets that it has had contact with.
-    links: FxHashMap<u32, Link>,
+    links: Vec<Link>,
+    /// By rank: the place of its link, or `u32::MAX`.
+    link_numbers: Box<[u32]>,
+    /// Counts its messages, so that a waiter need not look at it between them.
+    pub heard: Arc<AtomicU32>,
 
     /// As a target: its memory, which for a dynamic window is what is `attached`.
     region: Option<Region>,
@@ -102,7 +108,9 @@ impl Port {
     pub fn new(comm: &Comm, region: Option<Region>, control: Control, neighbours: Neighbours) -> Self {
         Self {
             members: Members { context: comm.context(), group: comm.group().clone(), me: comm.rank() },
-            links: FxHashMap::default(),
+            links: Vec::new(),
+            link_numbers: vec![u32::MAX; comm.size() as usize].into(),
+            heard: Arc::default(),
             region,
             attached: Attached::default(),
             control,
@@ -112,12 +120,6 @@ impl Port {
             completions: 0,
             answer: Vec::new(),
         }
-    }
-
-    /// Lends the port of the window that has this communicator, unless that has been dropped.
-    #[inline(always)]
-    pub fn of<R>(comm: &Comm, action: impl FnOnce(&mut Self, &mut Lane) -> R) -> Option<R> {
-        comm.engine().lane(comm.context().lane()).with_listener(comm.context(), action)
     }
 
     /// Whether the target has granted the lock, which is then forgotten.
@@ -137,7 +139,18 @@ impl Port {
 
     #[inline(always)]
     fn link(&mut self, rank: u32) -> (&mut Link, &Members) {
-        (self.links.entry(rank).or_insert_with(|| Link::new(rank)), &self.members)
+        let mut number = self.link_numbers[rank as usize] as usize;
+        if number >= self.links.len() {
+            number = self.add_link(rank);
+        }
+        (&mut self.links[number], &self.members)
+    }
+
+    #[cold]
+    fn add_link(&mut self, rank: u32) -> usize {
+        self.link_numbers[rank as usize] = self.links.len() as u32;
+        self.links.push(Link::new(rank));
+        self.links.len() - 1
     }
 }
 
@@ -148,6 +161,8 @@ fn take(count: &mut u32, wanted: u32) -> bool {
 impl Listener for Port {
     fn hear(&mut self, lane: &mut Lane, word: u64, bytes: &[u8]) {
         let rank = word as u32;
+        // The lane's lock makes this the only writer.
+        self.heard.store(self.heard.load(Relaxed).wrapping_add(1), Relaxed);
         match [Letter::Batch, Letter::Answer, Letter::Refusal, Letter::Grant][(word >> 32) as usize] {
             Letter::Batch => self.serve(lane, rank, bytes),
             Letter::Answer => self.link(rank).0.take_answer(bytes, false),

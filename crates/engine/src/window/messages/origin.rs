@@ -7,14 +7,14 @@ use std::sync::Arc;
 use bytemuck::bytes_of;
 use rankwire_datatype::{Buffer, Layout, Op};
 
-use super::record::{Head, flag, kind};
+use super::record::{Head, flag, grow, kind};
 use super::{Direction, Letter, Members, Signal, TRANSFER};
 use crate::lane::Lane;
 use crate::lane::slab::Phase;
 use crate::window::place::Span;
 use crate::window::update::PIECE;
 use crate::window::{Update, Window};
-use crate::{Error, ErrorClass, Request, Result};
+use crate::{Request, Result, fail};
 
 /// The most bytes in a batch, and in its answer. Only a layout makes one longer.
 const BATCH: usize = 8 << 10;
@@ -24,7 +24,7 @@ const MOST_UNANSWERED: u64 = 512;
 /// What an origin keeps for one target.
 #[derive(Default)]
 pub struct Link {
-    rank: u32,
+    pub rank: u32,
     batch: Vec<u8>,
     /// The length of the answer that `batch` will get.
     expected: usize,
@@ -52,8 +52,14 @@ pub struct Mark {
     transferred: u64,
 }
 
+impl Mark {
+    pub fn counts_transfers(self) -> bool {
+        self.transferred != 0
+    }
+}
+
 impl Window {
-    #[inline(never)]
+    #[inline(always)]
     pub(in crate::window) fn send_put(&self, rank: u32, span: Span<'_>, origin: &Buffer) -> Result<()> {
         if span.len > PIECE {
             return self.transfer(rank, span, origin, Direction::Put);
@@ -62,7 +68,7 @@ impl Window {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(in crate::window) fn send_get(&self, rank: u32, span: Span<'_>, origin: &Buffer) -> Result<()> {
         if span.len > PIECE {
             return self.transfer(rank, span, origin, Direction::Get);
@@ -71,7 +77,7 @@ impl Window {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(in crate::window) fn send_accumulate(
         &self,
         rank: u32,
@@ -80,12 +86,25 @@ impl Window {
         operand: &Buffer,
         result: Option<&Buffer>,
     ) {
-        for (update, piece) in update.steps(operand.len(), span.len) {
-            let (start, len) = if update.op == Op::NoOp { (0, 0) } else { (piece.start, piece.len()) };
-            let mut record = Record { result, ..Record::new(kind::ACCUMULATE, span, piece) };
-            (record.head.op, record.head.element) = (update.op as u8, update.element as u8);
-            self.record(rank, record, len, |room| operand.pack(start, room));
+        if span.len <= PIECE && operand.len() == span.len {
+            return self.send_piece(rank, span, (update, 0..span.len), operand, result);
         }
+        update.steps(operand.len(), span.len).for_each(|step| self.send_piece(rank, span, step, operand, result));
+    }
+
+    #[inline(always)]
+    fn send_piece(
+        &self,
+        rank: u32,
+        span: Span<'_>,
+        (update, piece): (Update, Range<usize>),
+        operand: &Buffer,
+        result: Option<&Buffer>,
+    ) {
+        let (start, len) = if update.op == Op::NoOp { (0, 0) } else { (piece.start, piece.len()) };
+        let mut record = Record { result, ..Record::new(kind::ACCUMULATE, span, piece) };
+        (record.head.op, record.head.element) = (update.op as u8, update.element as u8);
+        self.record(rank, record, len, |room| operand.pack(start, room));
     }
 
     pub(in crate::window) fn send_swap(&self, rank: u32, span: Span<'_>, operands: &[u8], result: &Buffer) {
@@ -100,7 +119,12 @@ impl Window {
             #[inline(always)]
             |port, lane| {
                 let (link, members) = port.link(rank);
+                // A program soon needs what an atomic operation fetches. If the target is busy with us, they batch.
+                let urgent = record.result.is_some() && record.head.kind != kind::GET && link.sent == link.answered;
                 fill(link.add(lane, members, record, len));
+                if urgent {
+                    link.send(lane, members);
+                }
                 link.is_congested()
             },
         );
@@ -178,9 +202,7 @@ impl Link {
         if piece.start != 0 {
             self.batch.extend_from_slice(bytes_of(&piece.start));
         }
-        let start = self.batch.len();
-        self.batch.resize(start + operand, 0);
-        &mut self.batch[start..]
+        grow(&mut self.batch, operand)
     }
 
     /// A layout is sent only when it changes. Keeping it means that no other can have its address.
@@ -207,10 +229,13 @@ impl Link {
     fn send(&mut self, lane: &mut Lane, members: &Members) {
         members.send(lane, self.rank, Letter::Batch, &self.batch);
         self.batch.clear();
-        self.batch.shrink_to(2 * BATCH);
+        if self.batch.capacity() > 4 * BATCH {
+            self.batch = Vec::new();
+        }
         (self.sent, self.expected, self.unconfirmed) = (self.sent + 1, 0, false);
     }
 
+    #[inline(always)]
     pub fn take_answer(&mut self, mut bytes: &[u8], refused: bool) {
         while !bytes.is_empty() {
             let (result, piece) = self.fetches.pop_front().expect("an answer holds what was asked for");
@@ -230,14 +255,15 @@ impl Link {
         waiting || !self.batch.is_empty() || self.unconfirmed || self.refused
     }
 
-    /// Where the transfers so far have ended.
-    pub fn transfers_mark(&self) -> Mark {
-        Mark { answered: 0, transferred: self.transferred + self.transfers.len() as u64 }
+    /// Where the transfers so far have ended, unless they are known to have.
+    pub fn pending_transfers(&self) -> Option<Mark> {
+        let pending = self.transfers.len() as u64;
+        (pending != 0).then_some(Mark { answered: 0, transferred: self.transferred + pending })
     }
 
     /// Where the operations so far are done with their buffers.
     pub fn local_mark(&self) -> Mark {
-        Mark { answered: self.fetching, ..self.transfers_mark() }
+        Mark { answered: self.fetching, transferred: self.pending_transfers().map_or(0, |mark| mark.transferred) }
     }
 
     /// Where the batches that have been sent are carried out.
@@ -245,8 +271,11 @@ impl Link {
         Mark { answered: self.sent, transferred: 0 }
     }
 
+    #[inline(always)]
     pub fn has_reached(&mut self, lane: &mut Lane, mark: Mark) -> bool {
-        self.reap(lane);
+        if !self.transfers.is_empty() {
+            self.reap(lane);
+        }
         self.answered >= mark.answered && self.transferred >= mark.transferred
     }
 
@@ -265,10 +294,10 @@ impl Link {
     }
 
     /// Reports, once, that the target refused an operation.
+    #[inline(always)]
     pub fn take_outcome(&mut self) -> Result<()> {
         if std::mem::take(&mut self.refused) {
-            let message = format!("an operation went outside the memory that rank {} has attached", self.rank);
-            return Err(Error::new(ErrorClass::RmaRange, message));
+            fail!(RmaRange, "an operation went outside the memory that rank {} has attached", self.rank);
         }
         Ok(())
     }

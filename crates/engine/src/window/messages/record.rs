@@ -68,6 +68,20 @@ impl Signal {
     }
 }
 
+/// Appends `len` zeroes, with no call if they are few, and lends them.
+#[inline(always)]
+pub fn grow(bytes: &mut Vec<u8>, len: usize) -> &mut [u8] {
+    const FEW: usize = 16;
+    let start = bytes.len();
+    if len <= FEW {
+        bytes.extend_from_slice(&[0; FEW]);
+        bytes.truncate(start + len);
+    } else {
+        bytes.resize(start + len, 0);
+    }
+    &mut bytes[start..]
+}
+
 /// What is left of a batch. Its sender is this library, so a short one is a bug.
 pub struct Reader<'a>(pub &'a [u8]);
 

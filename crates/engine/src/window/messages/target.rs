@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use rankwire_datatype::{Buffer, Datatype, Layout, Named, Op};
+use rankwire_datatype::{Buffer, Layout, Named, Op};
 
-use super::record::{Head, Reader, flag, kind};
+use super::record::{Head, Reader, flag, grow, kind};
 use super::{Direction, Letter, Port, Signal, TRANSFER};
 use crate::lane::Lane;
 use crate::window::place::Span;
@@ -56,10 +56,7 @@ impl Port {
 
         // What lies past the end of the answer is also the stage of an accumulate that fetches nothing.
         let end = self.answer.len();
-        if head.kind != kind::PUT {
-            self.answer.resize(end + len, 0);
-        }
-        let fetched = &mut self.answer[end..];
+        let fetched = grow(&mut self.answer, if head.kind == kind::PUT { 0 } else { len });
         match (&target, head.kind) {
             (None, _) => {}
             (Some(target), kind::PUT) => memory::store(target, operand),
@@ -69,7 +66,7 @@ impl Port {
             }
             (Some(target), _) => {
                 let (op, element) = (Op::ALL[usize::from(head.op)], Named::ALL[usize::from(head.element)]);
-                let update = Update::new(op, Datatype::named(element)).expect("the origin checked the operation");
+                let update = Update::of_named(op, element).expect("the origin checked the operation");
                 update.apply(&self.control, target, start, operand, Stage { bytes: fetched, fetch });
             }
         }

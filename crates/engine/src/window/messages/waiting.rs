@@ -1,5 +1,7 @@
 //! Completing what an origin has sent.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use smallvec::SmallVec;
 
 use super::origin::Mark;
@@ -17,6 +19,7 @@ impl Port {
     }
 
     /// How the operations on a target went, once its link has come to `mark`.
+    #[inline(always)]
     pub fn reached(&mut self, lane: &mut Lane, rank: u32, mark: Mark) -> Option<Result<()>> {
         let link = self.link(rank).0;
         link.has_reached(lane, mark).then(|| link.take_outcome())
@@ -35,16 +38,18 @@ impl Window {
     /// Sends what is left of the operations so far on a target, and then `last`. Gives the point at which they are
     /// complete there.
     pub(in crate::window) fn dispatch(&self, rank: u32, last: Option<Signal>) -> Mark {
-        let mut transfers = None;
-        self.wait_for(|| {
-            self.with_port(|port, lane| {
-                let (link, members) = port.link(rank);
-                let transfers = *transfers.get_or_insert_with(|| link.transfers_mark());
-                link.has_reached(lane, transfers).then(|| {
-                    link.dispatch(lane, members, last);
-                    link.remote_mark()
-                })
-            })
+        let dispatch = |port: &mut Port, lane: &mut Lane| {
+            let (link, members) = port.link(rank);
+            link.dispatch(lane, members, last);
+            link.remote_mark()
+        };
+        let sent = self.with_port(|port, lane| match port.link(rank).0.pending_transfers() {
+            None => Ok(dispatch(port, lane)),
+            Some(transfers) => Err(transfers),
+        });
+        sent.unwrap_or_else(|transfers| {
+            self.wait_for(|| self.with_port(|port, lane| port.link(rank).0.has_reached(lane, transfers)).then_some(()));
+            self.with_port(dispatch)
         })
     }
 
@@ -73,18 +78,21 @@ impl Window {
 
     /// The targets with messages under way.
     pub(in crate::window) fn busy_ranks(&self) -> SmallVec<[u32; 8]> {
-        self.with_port(|port, _| port.links.iter().filter(|(_, link)| link.is_busy()).map(|(&rank, _)| rank).collect())
+        self.with_port(|port, _| port.links.iter().filter(|link| link.is_busy()).map(|link| link.rank).collect())
     }
 
     fn wait_until_reached(&self, rank: u32, mark: Mark) -> Result<()> {
-        let mut looks = 0u32;
-        let outcome = self.wait_for(|| {
-            looks = looks.saturating_add(1);
-            self.with_port(|port, lane| port.reached(lane, rank, mark))
-        });
-        if looks == 1 {
+        let mut heard = self.heard.load(Relaxed);
+        let look = || self.with_port(|port, lane| port.reached(lane, rank, mark));
+        if let Some(outcome) = look() {
             self.keep_up();
+            return outcome;
         }
-        outcome
+        self.wait_for(|| {
+            // The count is only a hint. Before a waiter sleeps it takes the lane's lock, and then sees the latest.
+            let (before, now) = (heard, self.heard.load(Relaxed));
+            heard = now;
+            (now != before || mark.counts_transfers()).then(look)?
+        })
     }
 }
