@@ -1,7 +1,7 @@
 //! The shared file pointer: one word of rank 0's, in a window.
 //!
-//! Ranks on its host change it without rank 0's help, and the others whenever rank 0 is inside the library. Every change
-//! is complete when its call returns, so the window may be dropped after any collective.
+//! Ranks on its host change it without rank 0's help, and the others whenever rank 0 is inside the library. Every
+//! change is complete when its call returns, so the window may be dropped after any collective.
 
 use rankwire_datatype::{Datatype, Named, Op};
 

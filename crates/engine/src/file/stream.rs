@@ -2,8 +2,8 @@
 //!
 //! # Safety argument
 //!
-//! The maker of a [`Buffer`] promises that nothing conflicts with the access that uses it. A slice of its memory borrows
-//! the one [`Stream`] of that access, and only a read asks for a mutable one.
+//! The maker of a [`Buffer`] promises that nothing conflicts with the access that uses it. A slice of its memory
+//! borrows the one [`Stream`] of that access, and only a read asks for a mutable one.
 #![expect(unsafe_code)]
 
 use std::ops::Range;

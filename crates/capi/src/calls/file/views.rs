@@ -67,9 +67,8 @@ pub fn file_get_byte_offset(fh: &FileObject, offset: usize, disp: Out<usize>) ->
 }
 
 fn target(offset: Choice, whence: Choice) -> Result<SeekFrom> {
-    let from_zero = |offset: i64| SeekFrom::Start(offset.cast_unsigned());
-    let origins: [(_, fn(i64) -> SeekFrom); 3] =
-        [(MPI_SEEK_SET, from_zero), (MPI_SEEK_CUR, SeekFrom::Current), (MPI_SEEK_END, SeekFrom::End)];
+    let from_zero: fn(i64) -> SeekFrom = |offset| SeekFrom::Start(offset.cast_unsigned());
+    let origins = [(MPI_SEEK_SET, from_zero), (MPI_SEEK_CUR, SeekFrom::Current), (MPI_SEEK_END, SeekFrom::End)];
     if whence.is(MPI_SEEK_SET) {
         offset.number::<usize>()?;
     }

@@ -16,8 +16,9 @@ fn empty_folder(name: &str) -> PathBuf {
     folder
 }
 
+/// MPICH's launcher may mix the ranks' lines.
 fn all_pass(command: &mut Command, ranks: u32) {
-    assert_eq!(must(command), "passed\n".repeat(ranks as usize));
+    assert_eq!(must(command).replace('\n', ""), "passed".repeat(ranks as usize));
 }
 
 /// Runs a program that checks itself, on one host and on two, and that must leave no file behind.
