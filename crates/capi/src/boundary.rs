@@ -87,6 +87,5 @@ fn raise(abi: &'static Abi, entry: Entry, handle: i64, failure: Failure) -> i32 
     };
     let message = format!("{entry}: {}", failure.error());
     let code = codes::issue(abi, class, &message);
-    target.unwrap_or_else(|| Target::process(abi)).invoke(abi, code, &message);
-    code
+    target.unwrap_or_else(|| Target::process(abi)).invoke(abi, code, &message)
 }

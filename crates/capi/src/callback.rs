@@ -72,12 +72,13 @@ required_callback! {
 }
 
 impl ErrorFunction {
-    /// Tells the program of an error on `handle`.
-    pub fn call(self, mut handle: i64, mut code: i32) {
+    /// Tells the program of an error on `handle`, and gives the code that it leaves.
+    pub fn call(self, mut handle: i64, mut code: i32) -> i32 {
         // SAFETY: the type of every error handler. A Fortran one reads the same two registers.
         unsafe {
             transmute::<usize, unsafe extern "C" fn(&mut i64, &mut i32, ...)>(self.0.address)(&mut handle, &mut code)
         }
+        code
     }
 }
 

@@ -97,10 +97,13 @@ impl Target {
         let Some(object) = table::find_any(kind, handle) else {
             return (kind == Kind::File).then(|| Self::no_file(abi));
         };
-        // In MPICH, a communicator that was never given a handler follows `MPI_COMM_WORLD`, even through later changes.
-        let follows_world = kind == Kind::Comm && !abi.is_standard() && object.errhandler().is_none();
-        let world = follows_world.then(|| table::find_any(kind, abi.handle(MPI_COMM_WORLD))).flatten();
-        Some(Self { handle, ..Self::on(kind, &*world.unwrap_or(object)) })
+        // In MPICH, a communicator or window that was never given a handler follows `MPI_COMM_WORLD`.
+        let follows = matches!(kind, Kind::Comm | Kind::Win) && !abi.is_standard() && object.errhandler().is_none();
+        if let Some(world) = follows.then(|| table::find_any(Kind::Comm, abi.handle(MPI_COMM_WORLD))).flatten() {
+            let target = Self::on(Kind::Comm, &*world);
+            return Some(if kind == Kind::Comm { Self { handle, ..target } } else { target });
+        }
+        Some(Self::on(kind, &*object))
     }
 
     /// That of the object whose requests have this context, unless it has been freed.
@@ -130,10 +133,11 @@ impl Target {
         self.invoke(abi, code, &format!("the program raised error {code}: {text}"));
     }
 
-    pub(crate) fn invoke(self, abi: &Abi, code: i32, message: &str) {
+    /// Gives the code for the call to return, which a handler of the program's may have changed.
+    pub(crate) fn invoke(self, abi: &Abi, code: i32, message: &str) -> i32 {
         match self.handler {
             Errhandler::Abort => process::abort(codes::class_of(abi, code).unwrap_or(code), message),
-            Errhandler::Return => {}
+            Errhandler::Return => code,
             Errhandler::Call(_, function) => function.call(self.handle, code),
         }
     }
