@@ -100,7 +100,7 @@ static void check_parts(MPI_Comm parent, int argc, char **argv)
         CHECK(argc == 2 && !getenv("ONE") && !strcmp(getcwd(folder, sizeof folder), "/"));
     }
     MPI_Bcast(&universe, 1, MPI_INT, 0, parent);
-    CHECK(attribute(MPI_UNIVERSE_SIZE) == (universe < ranks ? ranks : universe));
+    CHECK(attribute(MPI_UNIVERSE_SIZE) == (universe > ranks ? universe : ranks + 1));
     work_together(parent, 1);
 }
 

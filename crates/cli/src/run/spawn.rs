@@ -46,7 +46,8 @@ impl Order {
             size @ 1..=MAX_RANKS => Ok((options, size)),
             size => Err(usage!("the job would have {size} ranks, but one machine can run 1 to {MAX_RANKS}")),
         });
-        let universe_size = options.as_ref().map_or(0, |(_, size)| universe_size.max(*size));
+        // The universe holds a parent too. Were it no larger than the job, a program could think spawning impossible.
+        let universe_size = options.as_ref().map_or(0, |(_, size)| universe_size.max(size + 1));
         Some(Self {
             options: options.map(|(options, _)| options),
             facts: Facts { universe_size, lineage, parent_port: Some(parent_port), ..Facts::default() },
