@@ -30,7 +30,8 @@ const FIRST: u32 = 1;
 pub fn run(options: &Options) -> Result<ExitCode> {
     let cores = host::cores();
     let facts = Facts {
-        universe_size: options.universe_size.unwrap_or(cores.max(options.size())),
+        // Ranks may outnumber the cores, so there is always room to spawn one more.
+        universe_size: options.universe_size.unwrap_or(cores.max(options.size().saturating_add(1))),
         host_cores: cores,
         lineage: host::random_id().context("cannot name the job")?,
         ..Facts::default()

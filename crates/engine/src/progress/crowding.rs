@@ -8,14 +8,21 @@
 use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 /// Yields between counts of context switches, and how many of them must have been taken up.
 const YIELDS_PER_REVIEW: u32 = 16;
 const SWITCHES_WHEN_CROWDED: i64 = 4;
+/// A review's yields take this long only if they go to work that does not yield back, and each costs a time slice.
+const REVIEW_WHEN_HOGGED: Duration = Duration::from_millis(4);
+/// How long to do without yields after that.
+const HOGGED_FOR: Duration = Duration::from_millis(500);
 
 thread_local! {
     static YIELDS: Cell<u32> = const { Cell::new(0) };
     static SWITCHES: Cell<i64> = const { Cell::new(0) };
+    static TIME_AWAY: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static HOGGED_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
     static FAILED_TESTS: Cell<u32> = const { Cell::new(0) };
 }
 
@@ -51,20 +58,39 @@ impl Crowding {
         FAILED_TESTS.replace(FAILED_TESTS.get().wrapping_add(1))
     }
 
+    /// Whether this thread shares its core with work that keeps it. A waiter should then sleep rather than yield, since
+    /// a sleeper gets the core back as soon as it is woken.
+    pub fn is_hogged(&self, now: Instant) -> bool {
+        HOGGED_UNTIL.get().is_some_and(|until| now < until)
+    }
+
     pub fn give_way(&self) {
         if self.always {
             return std::thread::yield_now();
         }
+        let start = Instant::now();
+        if self.is_hogged(start) {
+            return;
+        }
         let yields = YIELDS.replace((YIELDS.get() + 1) % YIELDS_PER_REVIEW);
         if yields == 0 {
             SWITCHES.set(involuntary_switches());
+            TIME_AWAY.take();
         }
         std::thread::yield_now();
+        TIME_AWAY.set(TIME_AWAY.get() + start.elapsed());
         if yields == YIELDS_PER_REVIEW - 1 {
-            let crowded = involuntary_switches() - SWITCHES.get() >= SWITCHES_WHEN_CROWDED;
-            if crowded != self.is_crowded() {
-                self.now.store(crowded, Relaxed);
-            }
+            self.review();
+        }
+    }
+
+    fn review(&self) {
+        let shared = involuntary_switches() - SWITCHES.get() >= SWITCHES_WHEN_CROWDED;
+        let hogged = shared && TIME_AWAY.get() >= REVIEW_WHEN_HOGGED;
+        HOGGED_UNTIL.set(hogged.then(|| Instant::now() + HOGGED_FOR));
+        let crowded = shared && !hogged;
+        if crowded != self.is_crowded() {
+            self.now.store(crowded, Relaxed);
         }
     }
 }

@@ -167,7 +167,9 @@ impl Engine {
         let visit = if idle_for < SPIN_FOR { Visit::Polite } else { Visit::Insistent };
         if self.active_lanes.load(Relaxed) != 1 && self.progress_all(visit) {
             idleness.since = None;
-        } else if idle_for >= STAY_AWAKE_FOR && idleness.yields >= YIELDS_BEFORE_SLEEP {
+        } else if (idle_for >= STAY_AWAKE_FOR && idleness.yields >= YIELDS_BEFORE_SLEEP)
+            || (idle_for >= SPIN_FOR && self.crowding.is_hogged(now))
+        {
             return self.prepare_to_sleep();
         } else if idle_for >= SPIN_FOR || self.crowding.is_crowded() {
             idleness.yields += 1;
