@@ -5,6 +5,7 @@ use rankwire_engine::window::{Place, Window};
 
 use super::{Address, Argument, Decode, Destination, raw};
 use crate::abi::constants::MPI_DATATYPE_NULL;
+use crate::failure::fail;
 use crate::objects::datatype::TypeObject;
 use crate::objects::kind;
 use crate::objects::window::WinObject;
@@ -69,32 +70,44 @@ impl<'a> Target<'a> {
 }
 
 /// Three parameters: one element to combine, one to fetch into, and their datatype.
+#[derive(Clone, Copy)]
 pub struct Exchange<'a> {
-    /// Empty if its address is none, as it may be for `MPI_NO_OP`.
-    pub operand: Buffer,
-    /// Gets what the target held.
-    pub result: Buffer,
+    operand: Address,
+    result: Address,
     /// Their type.
     pub datatype: &'a Datatype,
-    /// The same in a hot call, where it is a predefined one with no gaps.
-    pub dense: Option<Named>,
+    /// Its size in a hot call, where it is a predefined one with no gaps.
+    pub dense_size: Option<usize>,
 }
 
 impl Argument<(raw::Buffer, raw::Buffer, kind::Datatype)> for Exchange<'_> {
     fn take(frame: &Frame, position: u8) -> Result<Self> {
         let datatype = frame.decode::<&TypeObject>(position + 2)?.committed()?;
-        let element = |position| frame.decode::<Address>(position)?.buffer(0, 1, datatype);
-        let operand = element(position).unwrap_or(Buffer::empty());
-        Ok(Self { operand, result: element(position + 1)?, datatype, dense: None })
+        Ok(Self { operand: frame.decode(position)?, result: frame.decode(position + 1)?, datatype, dense_size: None })
     }
 
     #[inline(always)]
     fn take_ordinary(frame: &Frame, position: u8) -> Option<Self> {
         let object = TypeObject::find_predefined(frame.word(position + 2))?;
-        let (size, datatype) = (object.dense_size()?, object.datatype());
+        let size = object.dense_size()?;
         let operand = Address::ordinary(frame.word(position), frame.parameter(position))?;
         let result = Address::ordinary(frame.word(position + 1), frame.parameter(position + 1))?;
-        let operand = operand.plain_bytes(size).unwrap_or(Buffer::empty());
-        Some(Self { operand, result: result.plain_bytes(size)?, datatype, dense: Some(datatype.as_named()?) })
+        Some(Self { operand, result, datatype: object.datatype(), dense_size: Some(size) })
+    }
+}
+
+impl Exchange<'_> {
+    /// The operand, which is empty unless it is `needed`, and the result.
+    #[inline(always)]
+    pub fn buffers(self, needed: bool) -> Result<(Buffer, Buffer)> {
+        let Some(size) = self.dense_size else {
+            let operand = self.operand.buffer(0, needed.into(), self.datatype)?;
+            return Ok((operand, self.result.buffer(0, 1, self.datatype)?));
+        };
+        let operand = if needed { self.operand.plain_bytes(size) } else { Some(Buffer::empty()) };
+        let Some(buffers) = operand.zip(self.result.plain_bytes(size)) else {
+            fail!(Buffer, "origin_addr or result_addr is not an address, but both must point to data");
+        };
+        Ok(buffers)
     }
 }

@@ -163,6 +163,9 @@ static void mistakes_get_their_class(void)
     CHECK(class_of(MPI_Put(pair, 2, MPI_LONG, next, at(next, 0), 1, MPI_LONG, win)) == MPI_ERR_TRUNCATE);
     CHECK(class_of(MPI_Accumulate(pair, 1, MPI_LONG, next, at(next, 0), 1, MPI_LONG, MPI_MINLOC, win)) == MPI_ERR_OP);
     CHECK(MPI_Accumulate(pair, 0, MPI_BYTE, next, at(next, 0), 0, MPI_BYTE, MPI_SUM, win) == MPI_SUCCESS);
+    CHECK(class_of(MPI_Fetch_and_op(NULL, pair, MPI_LONG, next, at(next, 0), MPI_SUM, win)) == MPI_ERR_BUFFER);
+    int last_byte = MPI_Put(pair, 1, MPI_LONG, next, at(next, WORDS - 1) + 1, 1, MPI_LONG, win);
+    CHECK(class_of(last_byte ? last_byte : MPI_Win_flush(next, win)) == MPI_ERR_RMA_RANGE);
     int at_once = MPI_Put(pair, 2, MPI_LONG, next, at(next, WORDS - 1), 2, MPI_LONG, win);
     int at_unlock = MPI_Win_unlock(next, win);
     CHECK(class_of(at_once ? at_once : at_unlock) == MPI_ERR_RMA_RANGE);

@@ -124,14 +124,14 @@ impl Window {
         if len == 0 {
             return Ok(Way::Nowhere);
         }
-        let way = place.span(len, target.unit).and_then(
+        let way = place.span(len, target.grid.unit()).and_then(
             #[inline(always)]
             |span| match (&target.region, &target.control) {
                 (Some(region), Some(control)) => Some(Way::Mapped(region.view(span)?, control)),
                 _ => span.fits(target.size).then_some(Way::Messages(span)),
             },
         );
-        way.ok_or_else(|| place.outside(len, target.unit, target.size))
+        way.ok_or_else(|| place.outside(len, target.grid.unit(), target.size))
     }
 }
 

@@ -10,7 +10,7 @@ use rankwire_datatype::Buffer;
 
 use super::control::{Control, Neighbours};
 use super::epoch::{Access, Cell, Epoch};
-use super::memory::Region;
+use super::memory::{Grid, Region};
 use super::messages::Port;
 use super::{Flavor, Target, Window};
 use crate::collective::{Allgather, Blocks, Lent};
@@ -121,7 +121,8 @@ impl Window {
             if flavor == Flavor::Shared && region.is_none() {
                 fail!(RmaShared, "cannot map the memory of rank {rank}: is there a limit on file sizes or mappings?");
             }
-            Ok(Target { region, control, size: offer.size, unit: offer.unit, access: Cell::new(Access::Closed) })
+            let grid = Grid::new(region.as_ref(), offer.unit);
+            Ok(Target { region, control, size: offer.size, grid, access: Cell::new(Access::Closed) })
         };
         let targets: Box<[_]> = comm.group().peers().zip(offers).enumerate().map(target).collect::<Result<_>>()?;
 

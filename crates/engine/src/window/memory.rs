@@ -67,6 +67,42 @@ impl Region {
     }
 }
 
+/// A target's displacements, with the bounds of its words worked out in advance.
+pub struct Grid {
+    address: *mut u8,
+    unit: usize,
+    /// How many displacements have room for 4 bytes, and for 8.
+    counts: [usize; 2],
+}
+
+// SAFETY: see the module's argument.
+unsafe impl Send for Grid {}
+// SAFETY: as above.
+unsafe impl Sync for Grid {}
+
+impl Grid {
+    /// It must be kept beside the region. Without one it has no words.
+    pub fn new(region: Option<&Region>, unit: usize) -> Self {
+        let (address, size) = region.map_or((std::ptr::null_mut(), 0), Region::bounds);
+        let count = |len| Some(size.checked_sub(len)?.checked_div(unit)? + 1);
+        Self { address, unit, counts: [4, 8].map(|len| count(len).unwrap_or(0)) }
+    }
+
+    /// The bytes in one displacement.
+    #[inline(always)]
+    pub fn unit(&self) -> usize {
+        self.unit
+    }
+
+    #[inline(always)]
+    pub fn word<const N: usize>(&self, displacement: isize) -> Option<Buffer> {
+        const { assert!(N == 4 || N == 8) };
+        let index = displacement as usize;
+        // SAFETY: below the count, the word is inside the region.
+        (index < self.counts[N / 8]).then(|| unsafe { Buffer::from_raw(self.address.add(index * self.unit), N) })
+    }
+}
+
 /// The memory at a span of absolute addresses, from its packed byte `start` on. `None` unless that is all attached.
 pub fn view_attached(attached: &Attached, span: Span<'_>, start: usize) -> Option<Buffer> {
     // SAFETY: the bytes from `start` on are in attached buffers, and the caller uses no others.

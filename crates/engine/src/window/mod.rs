@@ -31,7 +31,7 @@ pub use self::control::LockMode;
 use self::control::{Control, Neighbours};
 pub use self::create::Plan;
 use self::epoch::{Access, Cell, Epoch};
-use self::memory::Region;
+use self::memory::{Grid, Region};
 use self::messages::Port;
 pub use self::place::Place;
 pub use self::update::Update;
@@ -83,7 +83,7 @@ struct Target {
     region: Option<Region>,
     control: Option<Control>,
     size: usize,
-    unit: usize,
+    grid: Grid,
     access: Cell<Access>,
 }
 
@@ -117,7 +117,7 @@ impl Window {
         let placed = target.size > 0 || self.contiguous || self.flavor == Flavor::Created;
         let (address, size) =
             target.region.as_ref().filter(|_| placed).map_or((std::ptr::null_mut(), 0), Region::bounds);
-        Ok(Part { address, size, unit: target.unit })
+        Ok(Part { address, size, unit: target.grid.unit() })
     }
 
     /// Refuses to go on while this process has an epoch that a fence or freeing would not end.

@@ -4,7 +4,7 @@
 
 use rankwire_datatype::{Buffer, Named, Op};
 
-use super::{Place, Target, Update, Window, memory};
+use super::{Target, Update, Window, memory};
 
 impl Window {
     /// [`put`](Self::put) of contiguous bytes.
@@ -68,8 +68,7 @@ impl Window {
     #[inline(always)]
     fn word<const N: usize>(&self, rank: u32, displacement: isize) -> Option<(&Target, Buffer)> {
         let target = self.targets.get(rank as usize).filter(|target| self.is_open(target))?;
-        let span = Place::contiguous(rank, displacement, N).span(N, target.unit)?;
-        Some((target, target.region.as_ref()?.view(span)?))
+        Some((target, target.grid.word::<N>(displacement)?))
     }
 }
 

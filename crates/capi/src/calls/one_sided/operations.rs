@@ -1,4 +1,6 @@
 //! Put, get and the accumulates, with their request forms.
+//!
+//! A hot call lends the engine's general form a clone of each buffer, so that the short form's stays in registers.
 
 use rankwire_datatype::{Buffer, Datatype, Op};
 use rankwire_engine::window::{Place, Update, Window};
@@ -15,7 +17,7 @@ pub fn put(origin: Data, target: Target, win: &Window) -> Result<()> {
         return Ok(());
     }
     let Some(place) = target.place(&origin)? else { return Ok(()) };
-    Ok(win.put(&origin, place)?)
+    Ok(win.put(&origin.clone(), place)?)
 }
 
 #[inline(always)]
@@ -27,7 +29,7 @@ pub fn get(origin: Data, target: Target, win: &Window) -> Result<()> {
         return Ok(());
     }
     let Some(place) = target.place(&origin)? else { return Ok(()) };
-    Ok(win.get(&origin, place)?)
+    Ok(win.get(&origin.clone(), place)?)
 }
 
 #[inline(always)]
@@ -42,7 +44,7 @@ pub fn accumulate(origin: Data, target: Target, op: &OpObject, win: &Window) -> 
         return Ok(());
     }
     let Some(place) = target.place(&operand)? else { return Ok(()) };
-    combine(&operand, None, place, (op, datatype), win)
+    combine(&operand.clone(), None, place, (op, datatype), win)
 }
 
 pub fn get_accumulate(origin: Data, result: Data, target: Target, op: &OpObject, win: &Window) -> Result<()> {
@@ -68,22 +70,19 @@ fn combine(operand: &Buffer, result: Option<&Buffer>, place: Place, how: (Op, &D
 
 #[inline(always)]
 pub fn fetch_and_op(data: Exchange, rank: Destination, displacement: isize, op: &OpObject, win: &Window) -> Result<()> {
-    let (op, Exchange { operand, result, datatype, dense }) = (builtin(op)?, data);
+    let (op, datatype) = (builtin(op)?, data.datatype);
     let Some(rank) = rank.0 else { return Ok(()) };
-    if let Some(element) = dense
+    let (operand, result) = data.buffers(op != Op::NoOp)?;
+    if let (Some(_), Some(element)) = (data.dense_size, datatype.as_named())
         && win.accumulate_short((&operand, Some(&result)), (rank, displacement), (op, element)).is_some()
     {
         return Ok(());
     }
-    let place = match dense {
-        Some(_) => Place::contiguous(rank, displacement, result.len()),
+    let place = match data.dense_size {
+        Some(size) => Place::contiguous(rank, displacement, size),
         None => Place::typed(rank, displacement, 1, datatype)?,
     };
-    if op != Op::NoOp && operand.len() != result.len() {
-        fail!(Buffer, "origin_addr is not an address, but it must point to data unless op is MPI_NO_OP");
-    }
-    let operand = if op == Op::NoOp { Buffer::empty() } else { operand };
-    combine(&operand, Some(&result), place, (op, datatype), win)
+    combine(&operand.clone(), Some(&result.clone()), place, (op, datatype), win)
 }
 
 pub fn compare_and_swap(
