@@ -14,9 +14,9 @@ use std::time::{Duration, Instant};
 const YIELDS_PER_REVIEW: u32 = 16;
 const SWITCHES_WHEN_CROWDED: i64 = 4;
 /// A review's yields take this long only if they go to work that does not yield back, and each costs a time slice.
-const REVIEW_WHEN_HOGGED: Duration = Duration::from_millis(4);
+const REVIEW_WHEN_HOGGED: Duration = Duration::from_millis(8);
 /// How long to do without yields after that.
-const HOGGED_FOR: Duration = Duration::from_millis(500);
+const HOGGED_FOR: Duration = Duration::from_millis(200);
 
 thread_local! {
     static YIELDS: Cell<u32> = const { Cell::new(0) };
@@ -65,17 +65,13 @@ impl Crowding {
     }
 
     pub fn give_way(&self) {
-        if self.always {
-            return std::thread::yield_now();
-        }
         let start = Instant::now();
-        if self.is_hogged(start) {
+        if !self.always && self.is_hogged(start) {
             return;
         }
         let yields = YIELDS.replace((YIELDS.get() + 1) % YIELDS_PER_REVIEW);
-        if yields == 0 {
+        if yields == 0 && !self.always {
             SWITCHES.set(involuntary_switches());
-            TIME_AWAY.take();
         }
         std::thread::yield_now();
         TIME_AWAY.set(TIME_AWAY.get() + start.elapsed());
@@ -85,10 +81,10 @@ impl Crowding {
     }
 
     fn review(&self) {
-        let shared = involuntary_switches() - SWITCHES.get() >= SWITCHES_WHEN_CROWDED;
-        let hogged = shared && TIME_AWAY.get() >= REVIEW_WHEN_HOGGED;
+        let shared = self.always || involuntary_switches() - SWITCHES.get() >= SWITCHES_WHEN_CROWDED;
+        let hogged = TIME_AWAY.take() >= REVIEW_WHEN_HOGGED && shared;
         HOGGED_UNTIL.set(hogged.then(|| Instant::now() + HOGGED_FOR));
-        let crowded = shared && !hogged;
+        let crowded = self.always || (shared && !hogged);
         if crowded != self.is_crowded() {
             self.now.store(crowded, Relaxed);
         }

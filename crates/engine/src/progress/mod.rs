@@ -165,13 +165,14 @@ impl Engine {
         }
         let idle_for = idleness.since.map_or(Duration::ZERO, |since| now - since);
         let visit = if idle_for < SPIN_FOR { Visit::Polite } else { Visit::Insistent };
+        let has_spun = idle_for >= SPIN_FOR || self.crowding.is_crowded();
         if self.active_lanes.load(Relaxed) != 1 && self.progress_all(visit) {
             idleness.since = None;
         } else if (idle_for >= STAY_AWAKE_FOR && idleness.yields >= YIELDS_BEFORE_SLEEP)
-            || (idle_for >= SPIN_FOR && self.crowding.is_hogged(now))
+            || (has_spun && self.crowding.is_hogged(now))
         {
             return self.prepare_to_sleep();
-        } else if idle_for >= SPIN_FOR || self.crowding.is_crowded() {
+        } else if has_spun {
             idleness.yields += 1;
             self.crowding.give_way();
         }
