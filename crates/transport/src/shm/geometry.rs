@@ -33,6 +33,9 @@ pub struct Geometry {
 }
 
 impl Geometry {
+    /// Within the host's flags: the word that says where the heaps end.
+    pub const HEAPS_END: usize = 8;
+
     /// Within a mailbox: the credit, the "watched" mark, the slots, and then the bytes.
     pub const WATCHED: usize = STRIDE;
     pub const SLOTS: usize = 2 * STRIDE;

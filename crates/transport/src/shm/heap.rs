@@ -1,6 +1,6 @@
 //! Memory that the other ranks of the host can map: windows, and what `MPI_Alloc_mem` gives.
 //!
-//! It comes from the host's file, beyond the [`Segment`](super::Segment). Each rank allocates from a huge sparse range
+//! It comes from the host's file, beyond the [`Segment`](super::Segment). Each rank allocates from a sparse range
 //! of its own, so a peer needs only an offset and a length. Pages are taken when they are allocated, so that touching
 //! one cannot fail, and are given back when they are freed. Short blocks share slabs, which are kept.
 //!
@@ -10,7 +10,7 @@
 //! a [`View`] keeps its mapping in place.
 #![expect(unsafe_code)]
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::ops::Range;
 use std::os::fd::BorrowedFd;
@@ -25,7 +25,7 @@ use rustix::process::{Resource, getrlimit};
 
 use super::{Host, capacity};
 
-/// The size of the file, were all of it used.
+/// The size of the file, were all of it used, unless there is a limit on file sizes.
 const FILE_SPAN: u64 = 1 << 60;
 /// The size of a slab, and the unit of mappings. No page is larger.
 const GRAIN: usize = 64 << 10;
@@ -41,7 +41,7 @@ const BACKING_STEP: usize = 16 << 20;
 /// One rank's allocator.
 pub struct Heap {
     host: Host,
-    /// Its part of the file. It is empty if the process may not make files that long, and all memory is then private.
+    /// Its part of the file. What does not fit there is private memory.
     range: Range<u64>,
     /// A forked child shares the pages, and must not give them back.
     owner: u32,
@@ -53,11 +53,21 @@ pub struct Heap {
 struct State {
     /// By address.
     extents: BTreeMap<usize, Extent>,
-    /// Those of the extents. A new one goes below the lowest, as its address does, so the kernel merges the mappings.
-    offsets: BTreeSet<u64>,
+    /// Where the extents start and end in the file.
+    offsets: BTreeMap<u64, u64>,
     free: [Vec<usize>; CLASSES],
     /// Peers' memory by offset and length, so that blocks of one slab share a mapping.
     views: HashMap<(u64, usize), Weak<Mapping>>,
+}
+
+impl State {
+    /// A place for `len` more bytes in `range`. Below the lowest is best: addresses descend too, so the kernel merges
+    /// the mappings.
+    fn find_gap(&self, range: &Range<u64>, len: u64) -> Option<u64> {
+        let starts = [range.start].into_iter().chain(self.offsets.values().copied());
+        let ends = self.offsets.keys().copied().chain([range.end]);
+        starts.zip(ends).find_map(|(start, end)| end.checked_sub(len).filter(|&offset| offset >= start))
+    }
 }
 
 struct Extent {
@@ -136,11 +146,18 @@ impl View {
 impl Heap {
     /// The heap of the host's rank. There must be only one.
     pub fn new(host: Host) -> Arc<Self> {
-        let share = FILE_SPAN / (u64::from(host.ranks()) + 1).next_power_of_two();
-        let end = (u64::from(host.rank()) + 2) * share;
         // Going past this limit would raise a signal.
-        let allowed = getrlimit(Resource::Fsize).current.is_none_or(|limit| limit >= end);
-        let range = if allowed { end - share..end } else { 0..0 };
+        Self::below(host, getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX))
+    }
+
+    /// The ranks' limits may differ, but their ranges must not overlap.
+    fn below(host: Host, limit: u64) -> Arc<Self> {
+        let whole_grains = |bytes: u64| bytes - bytes % GRAIN as u64;
+        let first = host.geometry().size().next_multiple_of(GRAIN) as u64;
+        let end = host.agree_on_heaps_end(limit.clamp(first, FILE_SPAN));
+        let share = whole_grains((end - first) / u64::from(host.ranks()));
+        let start = first + u64::from(host.rank()) * share;
+        let range = start..whole_grains(limit).min(start + share);
         Arc::new(Self { host, range, owner: std::process::id(), unchecked: 0.into(), state: Mutex::default() })
     }
 
@@ -229,11 +246,10 @@ impl Heap {
 
     fn open_extent(&self, len: usize) -> io::Result<usize> {
         let mut state = self.state();
-        let lowest = state.offsets.first().copied().unwrap_or(self.range.end);
-        let offset = lowest.checked_sub(len as u64).filter(|offset| self.range.contains(offset));
+        let offset = state.find_gap(&self.range, len as u64);
         let mapping = Mapping::new(len, offset.map(|offset| (self.host.file(), offset)))?;
         let address = mapping.address;
-        state.offsets.extend(offset);
+        state.offsets.extend(offset.map(|offset| (offset, offset + len as u64)));
         state.extents.insert(address, Extent { mapping, offset });
         Ok(address)
     }

@@ -186,6 +186,13 @@ impl Host {
         &self.segment.geometry
     }
 
+    /// Where the ranks' heaps end in the file. The first rank to ask decides for all.
+    pub(super) fn agree_on_heaps_end(&self, proposal: u64) -> u64 {
+        // SAFETY: see the module's argument.
+        let end: &AtomicU64 = unsafe { self.segment.at(Geometry::HEAPS_END).as_ref() };
+        end.compare_exchange(0, proposal, Relaxed, Relaxed).err().unwrap_or(proposal)
+    }
+
     fn any_light_sender(&self) -> &AtomicBool {
         // SAFETY: the first byte of the segment, which only ever holds 0 or 1.
         unsafe { self.segment.at(0).as_ref() }
