@@ -88,8 +88,9 @@ impl Operation for Together {
             Some(first) => {
                 // Hints should be the same everywhere, but only those of one rank are sure to be.
                 let Summary { stripe, aggregators, .. } = summaries[0];
+                let end = summaries.iter().map(|summary| summary.end).fold(first, u64::max);
                 let striping =
-                    Striping { len: stripe.into(), aggregators: two_phase::aggregators(call.comm, aggregators) };
+                    Striping { len: stripe.into(), end, aggregators: two_phase::aggregators(call.comm, aggregators) };
                 two_phase::run(&team, task, &mut stream, &striping, first).await?
             }
             None => task.move_alone(&mut stream),

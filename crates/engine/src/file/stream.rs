@@ -35,6 +35,14 @@ impl Stream {
         (0..len).step_by(step).map(move |start| start..len.min(start + step))
     }
 
+    /// Makes sure that [`bytes`](Self::bytes) and [`room`](Self::room) cannot fail for up to `len` bytes.
+    pub fn prepare(&mut self, len: usize) -> Result<()> {
+        match self {
+            Self::Program { buffer, stage } if buffer.contiguous_address().is_none() => reserve(stage, len).map(drop),
+            _ => Ok(()),
+        }
+    }
+
     /// The bytes of `range`, to write.
     pub fn bytes(&mut self, range: Range<usize>) -> Result<&[u8]> {
         Ok(match self {

@@ -27,6 +27,8 @@ const AGGREGATORS_PER_HOST: u32 = 4;
 /// Stripe `i` starts at offset `i * len`, and belongs to `aggregators[i % aggregators.len()]`.
 pub struct Striping {
     pub len: u64,
+    /// No rank's bytes lie past this offset.
+    pub end: u64,
     pub aggregators: Vec<u32>,
 }
 
@@ -80,12 +82,12 @@ struct Exchange<'a> {
     runs: Vec<Run>,
     packed: Scratch,
     coverage: Coverage,
-    /// The first failure of the file, which does not stop the round.
+    /// The first failure of the file or of an allocation. The others hear of it at the next all-to-all.
     failure: Option<Error>,
 }
 
 /// Moves every rank's bytes, of which the lowest lies at `first`. The inner result is the number of this rank's bytes,
-/// or the failure of the file that it met; the others know only that they have to stop.
+/// or the failure that it met; the others know only that they have to stop.
 pub async fn run(
     team: &Team<'_>,
     task: &Task,
@@ -120,7 +122,7 @@ pub async fn run(
 impl Exchange<'_> {
     /// Deals with one stripe for each aggregator, from the `first` on, and says where the next round starts.
     async fn round(&mut self, striping: &Striping, first: u64) -> Result<Option<u64>> {
-        let (count, mut own_offset) = (striping.aggregators.len() as u64, 0);
+        let (count, mut own_offset) = (striping.aggregators.len() as u64, striping.end);
         self.notices.fill(Notice::default());
         for index in first..first + count {
             let (rank, offset) = (striping.aggregators[(index % count) as usize], index * striping.len);
@@ -128,6 +130,9 @@ impl Exchange<'_> {
             if rank == self.team.rank() {
                 own_offset = offset;
             }
+        }
+        if self.failure.is_none() {
+            self.failure = self.make_room(striping.end.saturating_sub(own_offset).min(striping.len) as usize).err();
         }
         let next = if self.rest.is_empty() { u64::MAX } else { self.task.view.locate(self.rest.start) };
         let has_failed = self.failure.is_some().into();
@@ -140,7 +145,6 @@ impl Exchange<'_> {
         let spans = self.notices.iter().filter(|notice| notice.bytes > 0).map(|notice| notice.start..notice.end);
         let hull = spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end)).unwrap_or_default();
         let hull = hull.start as usize..hull.end as usize;
-        reserve(&mut self.stripe, hull.end)?;
         match self.task.access.direction {
             Direction::Read => {
                 let read = self.read_stripe(own_offset, hull);
@@ -154,6 +158,13 @@ impl Exchange<'_> {
             }
         }
         Ok(self.notices.iter().map(|notice| notice.next).min().filter(|&next| next != u64::MAX))
+    }
+
+    /// Gets the round's buffers while the others can still be told of a failure. Later they would wait for ever.
+    fn make_room(&mut self, own_stripe: usize) -> Result<()> {
+        reserve(&mut self.stripe, own_stripe)?;
+        reserve(&mut self.packed, own_stripe)?;
+        self.stream.prepare(self.shares.iter().map(|share| share.bytes.len()).max().unwrap_or(0))
     }
 
     /// Takes the bytes that lie in `stripe` off the front of the rest.
@@ -201,7 +212,7 @@ impl Exchange<'_> {
         for (aggregator, client) in self.partners() {
             self.trade_runs(aggregator, client).await?;
             let outgoing = self.stream.bytes(self.shares[aggregator as usize].bytes.clone())?;
-            let incoming = reserve(&mut self.packed, self.notices[client as usize].bytes as usize)?;
+            let incoming = &mut self.packed[..self.notices[client as usize].bytes as usize];
             trade(self.team, (aggregator, outgoing), (client, incoming)).await?;
             runs::scatter(&self.runs, incoming, &mut self.stripe);
             self.coverage.add(&self.runs);
@@ -216,7 +227,7 @@ impl Exchange<'_> {
         self.stream.keep(own.bytes.clone());
         for (aggregator, client) in self.partners() {
             self.trade_runs(aggregator, client).await?;
-            let outgoing = reserve(&mut self.packed, self.notices[client as usize].bytes as usize)?;
+            let outgoing = &mut self.packed[..self.notices[client as usize].bytes as usize];
             runs::gather(&self.runs, &self.stripe, outgoing);
             let bytes = self.shares[aggregator as usize].bytes.clone();
             trade(self.team, (client, outgoing), (aggregator, self.stream.room(bytes.clone())?)).await?;
