@@ -139,6 +139,22 @@ fn windows_work_through_memory_messages_and_both() {
 }
 
 #[test]
+fn no_locker_starves_or_deadlocks() {
+    let ways = ["RANKWIRE_POSE_AS_HOSTS=1", "RANKWIRE_POSE_AS_HOSTS=2,1", ""];
+    passes_each_way("window_locks", &ways.map(|settings| (4, settings)));
+}
+
+#[test]
+fn posts_and_completions_leave_before_their_calls_return() {
+    passes_each_way("window_signals", &[(2, "")]);
+}
+
+#[test]
+fn windows_are_shared_under_a_limit_on_file_sizes() {
+    passes("window_limit", 3);
+}
+
+#[test]
 fn a_profiler_sees_each_call_once() {
     passes("profiler", 2);
 }

@@ -130,6 +130,12 @@ impl Lane {
         self.flush();
     }
 
+    /// Whether a message to the peer has yet to reach its transport.
+    pub fn has_queued_actives(&mut self, to: PeerId) -> bool {
+        let number = self.core.routes.number(to);
+        !self.core.routes[number].actives.is_empty()
+    }
+
     /// Sends the next packet of a route's queued messages. `None` if there are none.
     pub(super) fn send_queued_active(&mut self, number: u32, connection: Connection) -> Option<Sent> {
         let queue = &mut self.core.routes[number].actives;
@@ -139,7 +145,12 @@ impl Lane {
         let header = Packet::Active { context: *context, word: *word, last }.encode();
         let outcome = self.transports.send(connection.via, header, piece.len(), |room| copy(room, piece));
         match outcome {
-            Sent::Done if last => drop(queue.pop_front()),
+            Sent::Done if last => {
+                queue.pop_front();
+                if queue.is_empty() {
+                    self.core.wake_sleepers();
+                }
+            }
             Sent::Done => *sent += piece.len(),
             Sent::Busy => {}
         }

@@ -39,7 +39,8 @@ impl Window {
         groups.check_not_posted()?;
         groups.origins = Some(origins.len() as u32);
         drop(groups);
-        origins.into_iter().for_each(|rank| self.signal(rank, Signal::Posted));
+        origins.iter().for_each(|&rank| self.signal(rank, Signal::Posted));
+        self.wait_until_sent(&origins);
         Ok(())
     }
 
@@ -66,7 +67,9 @@ impl Window {
             self.targets[rank as usize].access.set(Access::Closed);
             self.dispatch(rank, Some(Signal::Completed));
         }
-        self.complete_locally(&targets)
+        let outcome = self.complete_locally(&targets);
+        self.wait_until_sent(&targets);
+        outcome
     }
 
     /// Waits until every origin of [`post`](Self::post) has completed, and ends that epoch.

@@ -3,6 +3,7 @@
 //! A process that waits for the lock counts itself as a waiter and may sleep, so whoever releases it wakes the host's
 //! members if there are any. Origins that cannot map the block wait in a queue at the target, which marks that here.
 //! Each side stores its own word and then loads the other's, in one total order, so no release goes unseen.
+//! While both sides wait they take turns, since the target would otherwise pass the lock on before a waiter saw it free.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -17,6 +18,8 @@ const WORDS: usize = 32;
 const HOLDERS: usize = 0;
 const WAITERS: usize = 1;
 const QUEUED: usize = 2;
+/// Whether the queue has had the lock since a waiter last took it.
+const QUEUE_WAS_LAST: usize = 3;
 /// Held during each piece of an accumulate. It has its lines to itself.
 const UPDATING: usize = 16;
 
@@ -88,11 +91,23 @@ impl Control {
         self.word(WAITERS).load(Relaxed) | self.word(QUEUED).load(Relaxed) != 0
     }
 
-    /// Counts this thread as a waiter during `wait`.
-    pub fn waiting(&self, wait: impl FnOnce()) {
+    /// Counts this thread as a waiter while `acquire` takes the lock. Says whether the target has a queue then.
+    pub fn waiting(&self, acquire: impl FnOnce()) -> bool {
         self.word(WAITERS).fetch_add(1, SeqCst);
-        wait();
-        self.word(WAITERS).fetch_sub(1, Relaxed);
+        acquire();
+        self.word(QUEUE_WAS_LAST).store(0, SeqCst);
+        self.word(WAITERS).fetch_sub(1, SeqCst);
+        self.word(QUEUED).load(SeqCst) != 0
+    }
+
+    /// For the target: takes the lock for the first in its queue, unless it is a waiter's turn.
+    pub fn try_lock_for_queue(&self, mode: LockMode) -> bool {
+        let is_waiters_turn = self.word(QUEUE_WAS_LAST).load(SeqCst) != 0 && self.word(WAITERS).load(SeqCst) != 0;
+        let taken = !is_waiters_turn && self.try_lock(mode);
+        if taken {
+            self.word(QUEUE_WAS_LAST).store(1, SeqCst);
+        }
+        taken
     }
 
     /// For the target: marks whether its queue has anybody in it.

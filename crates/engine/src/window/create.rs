@@ -16,6 +16,9 @@ use super::{Flavor, Target, Window};
 use crate::collective::{Allgather, Blocks, Lent};
 use crate::{Comm, ContextId, Engine, Error, ErrorClass, PeerId, Result, fail};
 
+/// Parts smaller than this are not worth a round of agreement: the heap's margin covers all of a host's.
+const LARGE_PART: usize = 256 << 10;
+
 /// The memory that a window is to have on this process. Alignments are powers of two.
 pub enum Plan {
     /// The program's own, which is contiguous.
@@ -84,8 +87,14 @@ impl Window {
             Plan::Create(_) | Plan::Dynamic => Vec::new(),
         };
         let contiguous = wishes.iter().any(|wish| wish.contiguous != 0);
+        let on_host = parent.group().peers().zip(&wishes).filter(|&(peer, _)| engine.local_rank(peer).is_some());
+        let total = on_host.fold(0usize, |total, (_, wish)| total.saturating_add(wish.size));
+        if wishes.iter().any(|wish| wish.size >= LARGE_PART) {
+            // Each member counts the others of its host in, so none may take its part until all have counted.
+            agree_with(parent, engine.heap().check_room(total).map_err(|cause| no_memory(total, cause))).await?;
+        }
 
-        let own = Own::new(parent, &plan, &wishes, contiguous);
+        let own = Own::new(parent, &plan, total, contiguous);
         let region = own.as_ref().ok().and_then(|own| own.region.as_ref());
         let offer = Offer {
             context: if parent.rank() == 0 { engine.mint_context() } else { ContextId::zeroed() },
@@ -101,8 +110,7 @@ impl Window {
         let comm = Comm::new(engine, offers[0].context, parent.group().clone(), None, None);
         let window = Self::assemble(comm, flavor, own, &offers, contiguous);
         // After this, every member is listening.
-        let failures = gather(parent, u8::from(window.is_err())).await?;
-        agree(window, failures.iter().map(|&failed| failed != 0))
+        agree_with(parent, window).await
     }
 
     fn assemble(comm: Arc<Comm>, flavor: Flavor, own: Own, offers: &[Offer], contiguous: bool) -> Result<Self> {
@@ -170,14 +178,11 @@ impl Plan {
 }
 
 impl Own {
-    /// Rank 0's region is the whole of a `contiguous` window, and the others then have none.
-    fn new(comm: &Comm, plan: &Plan, wishes: &[Wish], contiguous: bool) -> Result<Self> {
+    /// Rank 0's region is the whole of a `contiguous` window, and the others then have none. The host's members
+    /// want `total` bytes.
+    fn new(comm: &Comm, plan: &Plan, total: usize, contiguous: bool) -> Result<Self> {
         let (engine, heap) = (comm.engine(), comm.engine().heap());
-        // The members of a host allocate at the same time, so each must count the others in.
-        let on_host = comm.group().peers().zip(wishes).filter(|&(peer, _)| engine.local_rank(peer).is_some());
-        let total = on_host.fold(0usize, |total, (_, wish)| total.saturating_add(wish.size));
         let refused = |cause| no_memory(total.max(Control::SIZE), cause);
-        heap.check_room(total).map_err(refused)?;
 
         let region = match *plan {
             Plan::Create(ref buffer) => match Region::borrowed(buffer) {
@@ -246,6 +251,12 @@ fn agree<T>(own: Result<T>, mut failures: impl Iterator<Item = bool>) -> Result<
         Some(rank) if own.is_ok() => fail!(NoMem, "rank {rank} could not get the window's memory"),
         _ => own,
     }
+}
+
+/// The same, after asking the others.
+async fn agree_with<T>(comm: &Comm, own: Result<T>) -> Result<T> {
+    let failures = gather(comm, u8::from(own.is_err())).await?;
+    agree(own, failures.iter().map(|&failed| failed != 0))
 }
 
 pub(super) async fn gather<T: Pod + Send>(comm: &Comm, own: T) -> Result<Vec<T>> {

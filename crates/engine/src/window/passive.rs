@@ -29,8 +29,7 @@ impl Window {
         self.locks.fetch_add(1, Relaxed);
         self.epoch.set(Epoch::Closed);
         if !unchecked {
-            self.ask_for_lock(rank, target, mode);
-            self.wait_for_lock(rank, target);
+            self.acquire(rank, target, mode);
         }
         Ok(())
     }
@@ -42,8 +41,8 @@ impl Window {
         let access = if unchecked { Access::Unchecked } else { Access::Shared };
         self.targets.iter().for_each(|target| target.access.set(access));
         if !unchecked {
-            self.ranks().for_each(|(rank, target)| self.ask_for_lock(rank, target, LockMode::Shared));
-            self.ranks().for_each(|(rank, target)| self.wait_for_lock(rank, target));
+            // One at a time, in order: otherwise two callers could each hold what the other is queued for.
+            self.ranks().for_each(|(rank, target)| self.acquire(rank, target, LockMode::Shared));
         }
         Ok(())
     }
@@ -122,28 +121,30 @@ impl Window {
     }
 
     /// Takes a lock that is in shared memory, and asks for any other.
-    fn ask_for_lock(&self, rank: u32, target: &Target, mode: LockMode) {
+    fn acquire(&self, rank: u32, target: &Target, mode: LockMode) {
         match &target.control {
             Some(control) if !control.is_wanted() && control.try_lock(mode) => {}
-            Some(control) => self.compete(control, mode),
-            None => self.signal(rank, Signal::Lock(mode)),
-        }
-    }
-
-    fn wait_for_lock(&self, rank: u32, target: &Target) {
-        if target.control.is_none() {
-            self.wait_for(|| self.with_port(|port, _| port.take_grant(rank)).then_some(()));
+            Some(control) => self.compete(rank, control, mode),
+            None => {
+                self.signal(rank, Signal::Lock(mode));
+                self.wait_for(|| self.with_port(|port, _| port.take_grant(rank)).then_some(()));
+            }
         }
     }
 
     #[cold]
-    fn compete(&self, control: &Control, mode: LockMode) {
+    fn compete(&self, rank: u32, control: &Control, mode: LockMode) {
         for _ in (0..DEFERRALS).take_while(|_| control.is_wanted()) {
             self.advance(false);
             self.comm.engine().crowding.give_way();
         }
-        if !control.try_lock(mode) {
-            control.waiting(|| self.wait_for(|| control.try_lock(mode).then_some(())));
+        if control.try_lock(mode) {
+            return;
+        }
+        let any_queued = control.waiting(|| self.wait_for(|| control.try_lock(mode).then_some(())));
+        // Readers that the target held back for this one's sake may now join it.
+        if any_queued && mode == LockMode::Shared {
+            self.signal(rank, Signal::Freed);
         }
     }
 

@@ -155,7 +155,7 @@ pub fn compare_and_swap(control: &Control, target: &Buffer, new: &[u8], expected
     control.atomically(|| {
         target.pack(0, old);
         if old == expected {
-            target.unpack(0, new);
+            memory::store(target, new);
         }
     });
 }

@@ -34,7 +34,7 @@ use crate::{Channel, Comm, ContextId, Group};
 pub enum Signal {
     Lock(LockMode),
     Unlock(LockMode),
-    /// A process of the target's host has released the lock, for which others are queued.
+    /// A process of the target's host has released the lock or had its turn at it, while others are queued.
     Freed,
     Posted,
     Completed,

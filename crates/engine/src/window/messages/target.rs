@@ -105,7 +105,7 @@ impl Port {
     fn grant_locks(&mut self, lane: &mut Lane) {
         self.control.set_queued(true);
         while let Some(&(origin, mode)) = self.queue.front() {
-            if !self.control.try_lock(mode) {
+            if !self.control.try_lock_for_queue(mode) {
                 return;
             }
             self.queue.pop_front();

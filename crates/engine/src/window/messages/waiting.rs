@@ -35,6 +35,16 @@ impl Window {
         });
     }
 
+    /// Waits until no message to these ranks is queued here, where it would stay while the program computes.
+    pub(in crate::window) fn wait_until_sent(&self, ranks: &[u32]) {
+        let are_sent = |port: &mut Port, lane: &mut Lane| {
+            !ranks.iter().any(|&rank| lane.has_queued_actives(port.members.group.peer(rank)))
+        };
+        if !self.with_port(are_sent) {
+            self.wait_for(|| self.with_port(are_sent).then_some(()));
+        }
+    }
+
     /// Sends what is left of the operations so far on a target, and then `last`. Gives the point at which they are
     /// complete there.
     pub(in crate::window) fn dispatch(&self, rank: u32, last: Option<Signal>) -> Mark {
