@@ -19,7 +19,7 @@ static void pollers_let_a_writer_in(int writer, int mode, int value)
 
 static void lock_all_meets_exclusive_locks(void)
 {
-    for (int round = 0; round < 500; round++) {
+    for (int round = 0; round < 10000; round++) {
         if (rank < 2) {
             MPI_Win_lock_all(0, window);
             MPI_Win_unlock_all(window);
