@@ -10,6 +10,17 @@ use std::arch::x86_64::{_mm_sfence, _mm256_loadu_si256, _mm256_storeu_si256, _mm
 const VECTOR: usize = 32;
 const LINE: usize = 64;
 
+/// How far ahead a copy asks for its lines. Those that another core holds come too late otherwise.
+const AHEAD: usize = 1 << 10;
+
+#[inline(always)]
+fn fetch(to: *mut u8, from: *const u8) {
+    // SAFETY: prefetches never fault, and processors without `prefetchw` take it for a no-op.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", "prefetcht0 [{}]", in(reg) to, in(reg) from, options(nostack, readonly, preserves_flags));
+    }
+}
+
 /// Below this, the fence costs more than bypassing the cache saves.
 pub(super) const SHORTEST_STREAM: usize = 256;
 
@@ -27,6 +38,14 @@ pub(super) unsafe fn copy(to: *mut u8, from: *const u8, len: usize) {
     copy_line(0);
     if len > 2 * LINE {
         let mut at = LINE - to.addr() % LINE;
+        // Only lines of this copy are asked for: the next ones may be another core's to write.
+        while at + AHEAD + 2 * LINE < len {
+            for at in [at, at + LINE] {
+                fetch(to.wrapping_add(at + AHEAD), from.wrapping_add(at + AHEAD));
+                copy_line(at);
+            }
+            at += 2 * LINE;
+        }
         while at + 2 * LINE < len {
             copy_line(at);
             copy_line(at + LINE);

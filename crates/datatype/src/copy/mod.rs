@@ -130,7 +130,7 @@ mod tests {
     fn every_kernel_copies_its_range_and_nothing_else() {
         let source: Vec<u8> = (0..5000u32).map(|i| (i % 251) as u8).collect();
         for kernel in [copy_raw as unsafe fn(*mut u8, *const u8, usize), copy_raw_past_cache, copy_portable] {
-            for len in (0..600).chain([1023, 4096, 4099]) {
+            for len in (0..600).chain([1023, 1153, 1217, 1281, 4096, 4099]) {
                 for start in [0, 1, 7, 16, 31, 32, 33, 48, 63] {
                     let from = &source[start % 5..][..len];
                     let mut actual = vec![0xFF; start + len + 64];

@@ -23,7 +23,7 @@ impl Comm {
         })
     }
 
-    /// Does a whole receive from one rank, if its message is the very next thing to happen, and otherwise nothing.
+    /// Does a whole receive from one rank, if its message is waiting or the very next thing to happen, and otherwise nothing.
     #[inline(always)]
     pub fn recv_directly(&self, into: &mut [u8], source: Source, tag: Option<u32>) -> Option<Status> {
         let Source::Rank(rank) = source else { return None };

@@ -53,6 +53,12 @@ impl Held {
         }
     }
 
+    /// The whole message, if it is a short one.
+    #[inline(always)]
+    pub fn short(&self) -> Option<&[u8]> {
+        self.short.get(..self.short_len.into()).filter(|_| self.other.is_none())
+    }
+
     /// Adds the next piece of a long message, and says whether that was the last.
     pub fn extend(&mut self, piece: &[u8]) -> bool {
         let Some(Other::Long { size, data }) = self.other.as_deref_mut() else { unreachable!("it has no pieces") };

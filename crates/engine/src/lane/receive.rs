@@ -55,14 +55,16 @@ impl Lane {
         Some(request)
     }
 
-    /// Does a whole receive with no request and no matching, if the lane has nothing else to do and the next message
-    /// from the peer comes soon and is the one. Gives its envelope and size.
+    /// Does a whole receive with no request: if its message is short and waiting, or if the lane has nothing else to do
+    /// and the peer's next message comes soon and is the one. Gives its envelope and size.
     #[inline(always)]
     pub fn intercept(&mut self, into: &mut [u8], from: PeerId, pattern: Key) -> Option<(Key, usize)> {
+        if !self.core.unexpected.is_empty() {
+            return self.take_short(into, pattern);
+        }
         let core = &mut self.core;
         core.intercepts = core.intercepts.wrapping_add(1);
-        let undisturbed = core.posted.len() == 0 && core.unexpected.is_empty();
-        if !undisturbed
+        if core.posted.len() != 0
             || !core.is_idle()
             || !self.tasks.is_empty()
             || core.intercepts.is_multiple_of(INTERCEPTS_PER_POLL)
@@ -78,6 +80,18 @@ impl Lane {
                 Some((envelope, payload.len()))
             },
         )
+    }
+
+    #[inline(never)]
+    fn take_short(&mut self, into: &mut [u8], pattern: Key) -> Option<(Key, usize)> {
+        let unexpected = &mut self.core.unexpected;
+        let id =
+            unexpected.claim_oldest_if(pattern, |held| held.short().is_some_and(|data| data.len() <= into.len()))?;
+        let (envelope, data) = (unexpected.envelope(id), unexpected.message(id).short()?);
+        let size = data.len();
+        copy(&mut into[..size], data);
+        self.forget_held(id);
+        Some((envelope, size))
     }
 
     /// Starts a receive that the caller will wait for. One whose message is waiting needs no request.

@@ -59,13 +59,23 @@ impl<M: Default> Unexpected<M> {
     /// As [`find`](Self::find) and then [`claim`](Self::claim), with one look in the index.
     #[inline(always)]
     pub fn claim_oldest(&mut self, pattern: Key) -> Option<u32> {
-        let shape = pattern.shape();
-        let id = self.scan(pattern).unwrap_or_else(|| {
-            let chain @ Chain { first: id, .. } = self.indexes[shape].find(pattern, key_of(&self.nodes, shape))?;
-            self.indexes[shape].remove(chain, id);
-            self.nodes[id as usize].indexed &= !(1 << shape);
-            Some(id)
-        })?;
+        self.claim_oldest_if(pattern, |_| true)
+    }
+
+    /// The same, unless that message is not `wanted`.
+    #[inline(always)]
+    pub fn claim_oldest_if(&mut self, pattern: Key, wanted: impl Fn(&M) -> bool) -> Option<u32> {
+        let id = match self.scan(pattern) {
+            Some(found) => found.filter(|&id| wanted(self.message(id)))?,
+            None => {
+                let shape = pattern.shape();
+                let chain = self.indexes[shape].find(pattern, key_of(&self.nodes, shape));
+                let chain @ Chain { first: id, .. } = chain.filter(|chain| wanted(self.message(chain.first)))?;
+                self.indexes[shape].remove(chain, id);
+                self.nodes[id as usize].indexed &= !(1 << shape);
+                id
+            }
+        };
         self.claim(id);
         Some(id)
     }
