@@ -12,7 +12,7 @@ use std::time::Instant;
 pub const SHORTEST_BULK: usize = 4 << 10;
 
 /// Two writes of this many are timed, one of each kind.
-const WRITES_PER_TRIAL: u32 = 256;
+const WRITES_PER_TRIAL: u32 = 128;
 /// Trials in a row that must speak for a change. An interrupt can spoil any one.
 const TRIALS_TO_CHANGE: u32 = 3;
 /// Bypassing the cache makes the reader go to memory, so ordinary stores must cost this many times more to lose.

@@ -63,10 +63,12 @@ impl Key {
         self == envelope || self == envelope.widened(self.shape())
     }
 
-    /// One wide multiplication, folded, so that every bit of the tag and the source reaches both ends.
+    /// One wide multiplication, folded, so that every bit of the key reaches both ends. Programs number their tags in
+    /// order, so the tag's lowest bits are kept out of it: eight neighbours then share a cache line of the table.
     #[inline(always)]
     fn hash(self) -> u64 {
-        let product = u128::from(self.address ^ self.context.rotate_left(17)) * 0x9e37_79b9_7f4a_7c15;
-        product as u64 ^ (product >> 64) as u64
+        let low = (self.address >> 32) & 7;
+        let product = u128::from(self.address ^ (low << 32) ^ self.context.rotate_left(17)) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64 ^ low ^ (low << 61)
     }
 }
