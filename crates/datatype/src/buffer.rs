@@ -9,7 +9,7 @@
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use crate::copy::{copy_raw, copy_raw_past_cache};
+use crate::copy::{copy_raw, copy_raw_past_cache, copy_raw_to_shared};
 use crate::{Datatype, Layout, TypeError};
 
 /// Data that is scattered on both sides of a copy passes through this many bytes, which stay in the first-level cache.
@@ -115,6 +115,16 @@ impl Buffer {
     pub fn pack(&self, offset: usize, out: &mut [u8]) {
         // SAFETY: the slice is writable for its length.
         unsafe { self.pack_raw(offset, out.as_mut_ptr(), out.len()) }
+    }
+
+    /// Like [`Buffer::pack`], but contiguous bytes go as by [`copy_to_shared`](crate::copy::copy_to_shared).
+    #[inline]
+    pub fn pack_to_shared(&self, offset: usize, out: &mut [u8]) {
+        match self.slice(offset, out.len()) {
+            // SAFETY: the part has the length of `out`.
+            Some(part) => unsafe { copy_raw_to_shared(out.as_mut_ptr(), part.address, part.len) },
+            None => self.pack(offset, out),
+        }
     }
 
     /// Like [`Buffer::pack`], but the bytes are stored as by [`copy_past_cache`](crate::copy::copy_past_cache).

@@ -54,7 +54,7 @@ pub(crate) fn read_directly<R>(buffer: &Buffer, part: Range<usize>, read: impl F
 #[inline]
 pub(crate) fn pack_with(stores: Stores, buffer: &Buffer, offset: usize, out: &mut [u8]) {
     match stores {
-        Stores::Cached => buffer.pack(offset, out),
+        Stores::Cached => buffer.pack_to_shared(offset, out),
         Stores::PastCache => buffer.pack_past_cache(offset, out),
     }
 }

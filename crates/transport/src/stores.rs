@@ -16,7 +16,7 @@ const WRITES_PER_TRIAL: u32 = 128;
 /// Trials in a row that must speak for a change. An interrupt can spoil any one.
 const TRIALS_TO_CHANGE: u32 = 3;
 /// Bypassing the cache makes the reader go to memory, so ordinary stores must cost this many times more to lose.
-const HANDICAP: f32 = 1.2;
+const HANDICAP: f32 = 1.5;
 
 /// A kind of store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

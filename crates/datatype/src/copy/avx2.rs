@@ -14,20 +14,20 @@ const LINE: usize = 64;
 const AHEAD: usize = 1 << 10;
 
 #[inline(always)]
-fn fetch(to: *mut u8, from: *const u8) {
-    // SAFETY: prefetches never fault, and processors without `prefetchw` take it for a no-op.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", "prefetcht0 [{}]", in(reg) to, in(reg) from, options(nostack, readonly, preserves_flags));
-    }
+fn claim(line: *mut u8) {
+    // SAFETY: a prefetch never faults, and processors without this one take it for a no-op.
+    unsafe { std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags)) };
 }
 
 /// Below this, the fence costs more than bypassing the cache saves.
 pub(super) const SHORTEST_STREAM: usize = 256;
 
+/// With `CLAIM`, it asks for the target's lines ahead of its stores.
+///
 /// # Safety
 /// `from` must be readable and `to` writable for `len` bytes, and `len >= 64`.
 #[target_feature(enable = "avx2")]
-pub(super) unsafe fn copy(to: *mut u8, from: *const u8, len: usize) {
+pub(super) unsafe fn copy<const CLAIM: bool>(to: *mut u8, from: *const u8, len: usize) {
     // SAFETY: every call below passes an `at` of at most `len - LINE`.
     let copy_line = |at: usize| unsafe {
         let low = _mm256_loadu_si256(from.add(at).cast());
@@ -39,9 +39,9 @@ pub(super) unsafe fn copy(to: *mut u8, from: *const u8, len: usize) {
     if len > 2 * LINE {
         let mut at = LINE - to.addr() % LINE;
         // Only lines of this copy are asked for: the next ones may be another core's to write.
-        while at + AHEAD + 2 * LINE < len {
+        while CLAIM && at + AHEAD + 2 * LINE < len {
             for at in [at, at + LINE] {
-                fetch(to.wrapping_add(at + AHEAD), from.wrapping_add(at + AHEAD));
+                claim(to.wrapping_add(at + AHEAD));
                 copy_line(at);
             }
             at += 2 * LINE;

@@ -39,6 +39,29 @@ pub fn copy_past_cache(to: &mut [u8], from: &[u8]) {
     unsafe { copy_raw_past_cache(to.as_mut_ptr(), from.as_ptr(), from.len()) }
 }
 
+/// Copies `from` into `to`, whose lines another core has read. Asking for them early pays there, and costs elsewhere.
+///
+/// # Panics
+/// If their lengths differ.
+pub fn copy_to_shared(to: &mut [u8], from: &[u8]) {
+    assert!(to.len() == from.len(), "a copy needs slices of one length");
+    // SAFETY: both slices have this length.
+    unsafe { copy_raw_to_shared(to.as_mut_ptr(), from.as_ptr(), from.len()) }
+}
+
+/// # Safety
+/// As for [`copy_raw`].
+#[inline]
+pub(crate) unsafe fn copy_raw_to_shared(to: *mut u8, from: *const u8, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if len > INLINE_LIMIT && is_x86_feature_detected!("avx2") {
+        // SAFETY: the caller's promise, and the two checks above.
+        return unsafe { avx2::copy::<true>(to, from, len) };
+    }
+    // SAFETY: the caller's promise.
+    unsafe { copy_raw(to, from, len) }
+}
+
 /// Emits no instruction, but stops the compiler from unrolling or vectorising the loop that it is in.
 #[inline(always)]
 pub(crate) fn keep_loop_as_written() {
@@ -109,7 +132,7 @@ unsafe fn copy_long(to: *mut u8, from: *const u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         // SAFETY: the caller's promise, and the check above.
-        return unsafe { avx2::copy(to, from, len) };
+        return unsafe { avx2::copy::<false>(to, from, len) };
     }
     // SAFETY: the caller's promise.
     unsafe { copy_portable(to, from, len) }
@@ -129,7 +152,9 @@ mod tests {
     #[test]
     fn every_kernel_copies_its_range_and_nothing_else() {
         let source: Vec<u8> = (0..5000u32).map(|i| (i % 251) as u8).collect();
-        for kernel in [copy_raw as unsafe fn(*mut u8, *const u8, usize), copy_raw_past_cache, copy_portable] {
+        for kernel in
+            [copy_raw as unsafe fn(*mut u8, *const u8, usize), copy_raw_past_cache, copy_raw_to_shared, copy_portable]
+        {
             for len in (0..600).chain([1023, 1153, 1217, 1281, 4096, 4099]) {
                 for start in [0, 1, 7, 16, 31, 32, 33, 48, 63] {
                     let from = &source[start % 5..][..len];

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 
 use rankwire_datatype::Buffer;
-use rankwire_datatype::copy::{copy, copy_past_cache};
+use rankwire_datatype::copy::{copy_past_cache, copy_to_shared};
 use rankwire_transport::Stores;
 use rankwire_transport::shm::{Panel, PanelReader, Post};
 
@@ -133,7 +133,7 @@ impl Rounds<'_> {
     pub fn post_copy(&self, round: usize, bytes: &[u8]) -> impl Future<Output = ()> {
         self.post(round, bytes.len(), |post| {
             self.board.write(post, |post, stores| match stores {
-                Stores::Cached => copy(post, bytes),
+                Stores::Cached => copy_to_shared(post, bytes),
                 Stores::PastCache => copy_past_cache(post, bytes),
             })
         })
