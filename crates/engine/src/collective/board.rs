@@ -90,6 +90,12 @@ impl Board {
         if self.is_crowded { MAX_POST } else { 16 << 10 }
     }
 
+    /// The same where every rank writes as well as reads, so that nobody idles while the first piece is written.
+    #[inline]
+    pub fn exchange_piece_size(&self) -> usize {
+        MAX_POST.min(2 * self.piece_size())
+    }
+
     /// Has `fill` write a post. On a crowded host many readers share this core, so the bytes stay in its cache.
     #[inline]
     fn write(&self, post: &mut [u8], fill: impl FnOnce(&mut [u8], Stores)) {

@@ -13,15 +13,16 @@ use std::time::{Duration, Instant};
 /// Yields between counts of context switches, and how many of them must have been taken up.
 const YIELDS_PER_REVIEW: u32 = 16;
 const SWITCHES_WHEN_CROWDED: i64 = 4;
-/// A review's yields take this long only if they go to work that does not yield back, and each costs a time slice.
-const REVIEW_WHEN_HOGGED: Duration = Duration::from_millis(8);
+/// A yield takes this long if it goes to work that does not yield back. A passing stall stretches one or two.
+const LONG_YIELD: Duration = Duration::from_micros(500);
+const LONG_YIELDS_WHEN_HOGGED: u32 = 6;
 /// How long to do without yields after that.
-const HOGGED_FOR: Duration = Duration::from_millis(200);
+const HOGGED_FOR: Duration = Duration::from_millis(100);
 
 thread_local! {
     static YIELDS: Cell<u32> = const { Cell::new(0) };
     static SWITCHES: Cell<i64> = const { Cell::new(0) };
-    static TIME_AWAY: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static LONG_YIELDS: Cell<u32> = const { Cell::new(0) };
     static HOGGED_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
     static FAILED_TESTS: Cell<u32> = const { Cell::new(0) };
 }
@@ -74,7 +75,7 @@ impl Crowding {
             SWITCHES.set(involuntary_switches());
         }
         std::thread::yield_now();
-        TIME_AWAY.set(TIME_AWAY.get() + start.elapsed());
+        LONG_YIELDS.set(LONG_YIELDS.get() + u32::from(start.elapsed() >= LONG_YIELD));
         if yields == YIELDS_PER_REVIEW - 1 {
             self.review();
         }
@@ -82,7 +83,7 @@ impl Crowding {
 
     fn review(&self) {
         let shared = self.always || involuntary_switches() - SWITCHES.get() >= SWITCHES_WHEN_CROWDED;
-        let hogged = TIME_AWAY.take() >= REVIEW_WHEN_HOGGED && shared;
+        let hogged = LONG_YIELDS.take() >= LONG_YIELDS_WHEN_HOGGED && shared;
         HOGGED_UNTIL.set(hogged.then(|| Instant::now() + HOGGED_FOR));
         let crowded = self.always || (shared && !hogged);
         if crowded != self.is_crowded() {

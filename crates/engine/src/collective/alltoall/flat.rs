@@ -25,7 +25,7 @@ pub(super) async fn alltoall(
     len: usize,
 ) -> Result<()> {
     let (me, others) = (team.rank(), team.size() as usize - 1);
-    let pieces = Pieces::new(len, board.piece_size().min(MAX_POST / others), LINE);
+    let pieces = Pieces::new(len, board.exchange_piece_size().min(MAX_POST / others), LINE);
     let mut rounds = board.rounds(team, pieces.count);
     let mut posted = 0;
     for round in 0..pieces.count {
