@@ -11,8 +11,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, OnceLock};
 
+use crate::allocation::Allocation;
 use crate::driver::{self, Address, ContextHandle, Device, Driver, Event, StreamHandle, Uuid, output};
-use crate::locate::Allocation;
 use crate::memory::{Kind, Memory};
 use crate::packing::{Charts, Kernels};
 use crate::pool::{Pinned, Pool};

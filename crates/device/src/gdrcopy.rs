@@ -10,10 +10,10 @@ use std::collections::VecDeque;
 use std::ffi::{c_int, c_ulong, c_void};
 use std::sync::{Mutex, OnceLock};
 
+use crate::allocation::Allocation;
 use crate::context::Context;
 use crate::driver::Address;
 use crate::driver::library::Library;
-use crate::locate::Allocation;
 use crate::{Error, Result, is_allowed, lock};
 
 /// From about here, the device's copy engine is quicker.

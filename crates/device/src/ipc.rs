@@ -17,14 +17,14 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use rankwire_datatype::Buffer;
 
+use crate::allocation::Allocation;
 use crate::context::Context;
 use crate::driver::{self, Address, IpcHandle, Uuid, output};
 use crate::error::or_report;
-use crate::locate::Allocation;
 use crate::memory::{Kind, Memory};
 use crate::packing::{Dense, Direction};
 use crate::pool::Scratch;
-use crate::stream::{Queue, Work};
+use crate::stream::{Queue, Stream, Work};
 use crate::{Error, Result, lock, settings};
 
 /// An open handle keeps memory that its owner has freed from being reused, so few are kept.
@@ -153,8 +153,7 @@ impl Landing {
         let (Some(scratch), Some(memory)) = (&self.scratch, Memory::of(&self.buffer)) else { return };
         let (user, dense) = (self.buffer.arrangement(), Dense { offset: 0, len: self.len, address: scratch.address() });
         // SAFETY: the scratch and the buffer are dropped after the work.
-        let unpack =
-            |stream: &crate::stream::Stream| unsafe { stream.transfer(Direction::Unpack, memory, user, dense) };
+        let unpack = |stream: &Stream| unsafe { stream.transfer(Direction::Unpack, memory, user, dense) };
         self.unpacking = or_report(memory.context.start(Queue::Incoming, unpack));
     }
 

@@ -4,6 +4,7 @@
 //! [`Buffer`](rankwire_datatype::Buffer)'s methods, which wait for the device. The other types here do the same work
 //! without waiting. The driver is used only once the program has loaded it. `docs/gpus.md` has the whole picture.
 
+mod allocation;
 mod context;
 mod describe;
 mod driver;
