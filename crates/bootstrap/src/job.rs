@@ -1,8 +1,9 @@
 //! This process's place in its job.
 
+use std::env;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::{Mutex, MutexGuard};
-use std::{env, io};
 
 use rustix::process::{PTracer, Pid, getpid, set_ptracer};
 
@@ -275,11 +276,9 @@ impl Job {
 
     /// Ends the whole job, because the process `by` of another job has ended while connected to it.
     pub fn abandon(&self, by: String) -> ! {
-        if self.launcher.channel().is_none() {
-            let _ = io::Write::write_all(
-                &mut io::stderr(),
-                format!("rankwire: this process {}\n", exit::abandoned(&by)).as_bytes(),
-            );
+        if !self.is_watched() {
+            // One write keeps the line whole, and there is nowhere to report that it has failed.
+            let _ = io::stderr().write_all(format!("rankwire: this process {}\n", exit::abandoned(&by)).as_bytes());
         }
         self.leave(&Message::Abandoned { by }, 1)
     }

@@ -1,6 +1,7 @@
 //! `rankwire info`: what this installation can do on this machine, and how it is set.
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::fs;
 use std::process::ExitCode;
 
@@ -17,7 +18,7 @@ Usage: rankwire info [--unsupported]
 
 Lists the transports and accelerators with their devices, and every setting with its value.
 
-  --unsupported  list the calls that raise MPI_ERR_UNSUPPORTED_OPERATION instead, one a line
+  --unsupported  list the standard calls that raise MPI_ERR_UNSUPPORTED_OPERATION instead, one a line
 ";
 
 pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
@@ -60,7 +61,6 @@ fn report() -> Result<String> {
 fn transport(Description { name, device, capabilities }: &Description, settings: &Settings) -> String {
     let Capabilities { kind, latency_ns, megabytes_per_second, max_inline, max_payload, get } = capabilities;
     let allowed = settings.transports.is_empty() || settings.transports.iter().any(|wanted| wanted == name);
-    let note = if allowed { "" } else { "  (left out by RANKWIRE_TRANSPORTS)" };
     let rows = [
         ("device", format!("{device} ({kind})")),
         ("nominal cost", format!("{latency_ns} ns a message, {megabytes_per_second} MB/s")),
@@ -68,14 +68,19 @@ fn transport(Description { name, device, capabilities }: &Description, settings:
         ("largest payload", format!("{max_payload} bytes")),
         ("reads a peer's memory", if *get { "yes" } else { "no" }.into()),
     ];
-    format!("  {name}{note}\n{}", rows.map(|(label, value)| format!("      {label:<23}{value}\n")).concat())
+    entry(name, (!allowed).then_some("RANKWIRE_TRANSPORTS"), &rows)
 }
 
 fn accelerator(Accelerator { name, facts }: Accelerator, settings: &Settings) -> String {
     let allowed = settings.accelerators.iter().any(|wanted| wanted == name);
-    let note = if allowed { "" } else { "  (left out by RANKWIRE_ACCELERATORS)" };
     let rows = facts.unwrap_or_else(|reason| vec![("not available".into(), reason.to_string())]);
-    rows.iter().fold(format!("  {name}{note}\n"), |text, (label, value)| text + &format!("      {label:<23}{value}\n"))
+    entry(name, (!allowed).then_some("RANKWIRE_ACCELERATORS"), &rows)
+}
+
+fn entry(name: &str, left_out_by: Option<&str>, rows: &[(impl Display, String)]) -> String {
+    let note = left_out_by.map(|setting| format!("  (left out by {setting})")).unwrap_or_default();
+    let rows: String = rows.iter().map(|(label, value)| format!("      {label:<23}{value}\n")).collect();
+    format!("  {name}{note}\n{rows}")
 }
 
 fn settings(settings: &Settings) -> String {

@@ -13,34 +13,35 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::thread::{CpuSet, sched_getaffinity};
 
-use super::{Client, Place, decode, encode, invalid};
+use super::{Client, Place, decode, invalid};
 use crate::control::{Channel, Facts, Field, Listener, Message, PROTOCOL_VERSION};
-use crate::host;
+use crate::{host, records};
 
 const CARD: &str = "card";
 const FACTS: &str = "facts";
 
-/// What a rank tells the others about where it runs.
-#[derive(Debug)]
-struct Card {
-    /// The same for ranks that can reach each other's abstract sockets.
-    site: u64,
-    /// Names the socket on which it hands out the memory, should it be the first of its host.
-    door: u64,
-    /// A bit for each CPU that it may use.
-    cpus: Vec<u8>,
-    /// Its control group's limit in cores, if that is below the number of its CPUs.
-    quota: Option<u32>,
+records! {
+    /// What a rank tells the others about where it runs.
+    Card {
+        /// The same for ranks that can reach each other's abstract sockets.
+        site: u64,
+        /// Names the socket on which it hands out the memory, should it be the first of its host.
+        door: u64,
+        /// A bit for each CPU that it may use.
+        cpus: Vec<u8>,
+        /// Its control group's limit in cores, if that is below the number of its CPUs.
+        quota: Option<u32>,
+    }
 }
 
 pub fn assemble(client: &mut dyn Client, place: Place) -> io::Result<(Facts, OwnedFd)> {
     let card = Card::of_this_process()?;
     let door = Listener::bind(&card.door_name())?;
-    client.put(CARD, &encode(&(PROTOCOL_VERSION, card)))?;
+    client.put(CARD, &(PROTOCOL_VERSION, card).encode())?;
     client.fence()?;
     if place.rank == 0 {
         let facts = found_job(client, place.size)?;
-        client.put(FACTS, &encode(&facts))?;
+        client.put(FACTS, &facts.encode())?;
     }
     client.fence()?;
 
@@ -84,7 +85,7 @@ fn welcome(door: &Listener, mut expected: usize, facts: &Facts, memory: &OwnedFd
 fn visit(first: &Card) -> io::Result<(Facts, OwnedFd)> {
     match Channel::connect(&first.door_name())?.receive()? {
         (Message::Welcome { facts }, Some(memory)) => Ok((facts, memory)),
-        _ => Err(invalid(format_args!("it sent something else"))),
+        _ => Err(invalid("it sent something else")),
     }
 }
 
@@ -130,19 +131,6 @@ impl Card {
 
     fn door_name(&self) -> String {
         format!("rankwire-host-{:016x}", self.door)
-    }
-}
-
-impl Field for Card {
-    fn put(&self, out: &mut Vec<u8>) {
-        (self.site, self.door).put(out);
-        self.cpus.put(out);
-        self.quota.put(out);
-    }
-
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        let (site, door) = Field::take(input)?;
-        Some(Self { site, door, cpus: Field::take(input)?, quota: Field::take(input)? })
     }
 }
 

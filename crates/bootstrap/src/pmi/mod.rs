@@ -5,30 +5,18 @@
 mod assembly;
 mod claim;
 mod detect;
+mod foreign;
 mod pmix;
-#[cfg(test)]
-mod tests;
 mod wire;
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::os::fd::OwnedFd;
-use std::sync::{Mutex, OnceLock};
 use std::{env, fmt, io};
 
-use rustix::process::{Pid, getpid};
-
-use crate::control::{Facts, Field, Message};
-use crate::launcher::lock;
-use crate::{JoinError, exit};
+use crate::JoinError;
+use crate::control::{Facts, Field};
 use claim::Claim;
 use detect::{Sign, Way};
-
-/// The key of all that a rank has published.
-const PUBLISHED: &str = "published";
-
-/// The process's one connection. The protocols cannot start again, so it lasts until the process exits.
-static CONNECTION: OnceLock<Foreign> = OnceLock::new();
+pub use foreign::Foreign;
 
 /// What a launcher says about a process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,28 +40,6 @@ trait Client: fmt::Debug + Send {
     fn finalize(&mut self) -> io::Result<()>;
 }
 
-type Published = Vec<(String, Vec<u8>)>;
-
-/// A launcher that is not Rankwire's.
-#[derive(Debug)]
-pub struct Foreign {
-    state: Mutex<State>,
-    /// The process that joined. A forked child shares the connection, and must leave it alone.
-    member: Pid,
-    _claim: Claim,
-}
-
-#[derive(Debug)]
-struct State {
-    /// `None` once the launcher has been told that this rank is done.
-    client: Option<Box<dyn Client>>,
-    /// `None` once it has been committed.
-    unsent: Option<Published>,
-    fetched: HashMap<u32, Published>,
-    finalized: bool,
-    exiting: bool,
-}
-
 pub struct Membership {
     pub rank: u32,
     pub facts: Facts,
@@ -94,9 +60,7 @@ pub fn join() -> Result<Option<Membership>, JoinError> {
     }
     let (mut client, place) = way.and_then(connect).map_err(failure)?;
     let (facts, host_memory) = assembly::assemble(&mut *client, place).map_err(failure)?;
-    let foreign = Foreign { state: Mutex::new(State::new(client)), member: getpid(), _claim: Claim::stake(identity)? };
-    let launcher = CONNECTION.get_or_init(|| foreign);
-    exit::at_exit(take_leave)?;
+    let launcher = Foreign::keep(client, Claim::stake(identity)?)?;
     Ok(Some(Membership { rank: place.rank, facts, host_memory, launcher }))
 }
 
@@ -112,100 +76,10 @@ fn connect(way: Way) -> io::Result<(Box<dyn Client>, Place)> {
     Ok((client, place))
 }
 
-extern "C" fn take_leave() {
-    if let Some(foreign) = CONNECTION.get().filter(|foreign| foreign.member == getpid()) {
-        let mut state = lock(&foreign.state);
-        state.exiting = true;
-        state.finalize_if_due();
-    }
+fn decode<T: Field>(bytes: &[u8]) -> io::Result<T> {
+    T::decode(bytes).ok_or_else(|| invalid("another rank's data is malformed; all must run the same Rankwire"))
 }
 
-impl Foreign {
-    pub fn publish(&self, key: &str, value: &[u8]) -> io::Result<()> {
-        let mut state = lock(&self.state);
-        let too_late = || io::Error::other("under another launcher, addresses can be published only when MPI starts");
-        state.unsent.as_mut().ok_or_else(too_late)?.push((key.to_owned(), value.to_vec()));
-        Ok(())
-    }
-
-    /// Everything goes under one key, so nobody asks for a key that does not exist: PMIx would wait for it.
-    pub fn commit(&self) -> io::Result<()> {
-        let mut state = lock(&self.state);
-        let Some(published) = state.unsent.take() else { return Ok(()) };
-        let client = connected(&mut state.client)?;
-        client.put(PUBLISHED, &encode(&published))?;
-        client.fence()
-    }
-
-    pub fn fetch(&self, rank: u32, key: &str) -> io::Result<Option<Vec<u8>>> {
-        let State { client, unsent: None, fetched, .. } = &mut *lock(&self.state) else { return Ok(None) };
-        let published = match fetched.entry(rank) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(decode(&connected(client)?.get(rank, PUBLISHED)?)?),
-        };
-        match published.iter().find(|(name, _)| name == key) {
-            Some((_, value)) => Ok(Some(value.clone())),
-            None => Err(io::Error::new(io::ErrorKind::NotFound, format!("rank {rank} has no {key} address"))),
-        }
-    }
-
-    pub fn tell(&self, message: &Message) {
-        if self.member != getpid() {
-            return;
-        }
-        let mut state = lock(&self.state);
-        match *message {
-            Message::Finalized { finalized } => {
-                state.finalized = finalized;
-                state.finalize_if_due();
-            }
-            Message::Abort { code } => state.abort(exit::abort_status(code)),
-            Message::Abandoned { .. } => state.abort(1),
-            _ => {}
-        }
-    }
-}
-
-impl State {
-    fn new(client: Box<dyn Client>) -> Self {
-        Self {
-            client: Some(client),
-            unsent: Some(Published::new()),
-            fetched: HashMap::new(),
-            finalized: false,
-            exiting: false,
-        }
-    }
-
-    /// A session may start after `MPI_Finalize`, and an exit handler may call that after ours has run.
-    fn finalize_if_due(&mut self) {
-        if let Some(mut client) = self.client.take_if(|_| self.finalized && self.exiting) {
-            // A launcher that is gone has nothing to learn.
-            let _ = client.finalize();
-        }
-    }
-
-    fn abort(&mut self, status: u8) {
-        // If this fails, the launcher still sees the process fail.
-        let _ = connected(&mut self.client).and_then(|client| client.abort(status));
-    }
-}
-
-fn connected(client: &mut Option<Box<dyn Client>>) -> io::Result<&mut Box<dyn Client>> {
-    client.as_mut().ok_or_else(|| io::Error::other("this process has taken leave of its launcher"))
-}
-
-fn encode(value: &impl Field) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    value.put(&mut bytes);
-    bytes
-}
-
-fn decode<T: Field>(mut bytes: &[u8]) -> io::Result<T> {
-    let value = T::take(&mut bytes).filter(|_| bytes.is_empty());
-    value.ok_or_else(|| invalid(format_args!("another rank's data is malformed; all must run the same Rankwire")))
-}
-
-fn invalid(problem: fmt::Arguments<'_>) -> io::Error {
+fn invalid(problem: impl fmt::Display) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, problem.to_string())
 }

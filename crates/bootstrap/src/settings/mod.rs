@@ -4,8 +4,8 @@ mod syntax;
 
 use std::env;
 
-pub use syntax::OnDeadlock;
 use syntax::{Assignments, Bytes, Choice, Command, Counts, FileName, Groups, Names, Seconds, Switch, Syntax};
+pub use syntax::{OnDeadlock, parse_size};
 
 /// One row of the table of settings.
 #[derive(Debug)]

@@ -64,6 +64,19 @@ impl Syntax for Choice {
     }
 }
 
+/// The bytes in a size as people write it, such as `4096`, `64k` or `2 MiB`.
+pub fn parse_size(text: &str) -> Option<usize> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = match unit.trim().to_ascii_lowercase().as_str() {
+        "" | "b" => 0,
+        "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        _ => return None,
+    };
+    number.parse::<usize>().ok()?.checked_mul(1 << shift)
+}
+
 pub(super) struct Bytes<const MAX: usize>;
 
 impl<const MAX: usize> Syntax for Bytes<MAX> {
@@ -71,15 +84,7 @@ impl<const MAX: usize> Syntax for Bytes<MAX> {
     const KIND: &'static str = "size";
 
     fn parse(text: &str) -> Option<usize> {
-        let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-        let shift = match unit.trim().to_ascii_lowercase().as_str() {
-            "" | "b" => 0,
-            "k" | "kb" | "kib" => 10,
-            "m" | "mb" | "mib" => 20,
-            "g" | "gb" | "gib" => 30,
-            _ => return None,
-        };
-        number.parse::<usize>().ok()?.checked_mul(1 << shift).filter(|&bytes| bytes <= MAX)
+        parse_size(text).filter(|&bytes| bytes <= MAX)
     }
 
     fn show(&bytes: &usize) -> String {

@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use rankwire::{Comm, Op};
+use rankwire_bootstrap::host;
 
+use super::options::parse_longest;
 use crate::error::{Error, Result, usage};
 
 pub const SHORTEST: usize = 8;
@@ -15,8 +17,17 @@ const STREAM_BYTES: usize = 64 << 20;
 /// Each figure is the median of so many batches of at least this length.
 const BATCHES: usize = 5;
 const BATCH: Duration = Duration::from_millis(10);
-/// Starts a line of results, which the launcher may put a label before.
-const MARK: &str = "measured:";
+/// These start the first rank's lines, which the launcher may put a label before.
+const CAPTION_MARK: &str = "measuring: ";
+const ROW_MARK: &str = "measured: ";
+
+/// What the first rank has printed so far.
+#[derive(Default)]
+pub struct Results {
+    /// How many ranks there are, and where.
+    pub caption: String,
+    pub rows: Vec<Row>,
+}
 
 /// The times for one size of message, in seconds.
 #[derive(Clone, Copy)]
@@ -29,9 +40,20 @@ pub struct Row {
     pub allreduce: f64,
 }
 
+impl Results {
+    /// Says whether the line is one of the first rank's.
+    pub fn take_in(&mut self, line: &str) -> bool {
+        if let Some((_, caption)) = line.split_once(CAPTION_MARK) {
+            self.caption = caption.to_owned();
+            return true;
+        }
+        Row::parse(line).inspect(|&row| self.rows.push(row)).is_some()
+    }
+}
+
 impl Row {
-    pub fn parse(line: &str) -> Option<Self> {
-        let words: Vec<_> = line.split_once(MARK)?.1.split_whitespace().collect();
+    fn parse(line: &str) -> Option<Self> {
+        let words: Vec<_> = line.split_once(ROW_MARK)?.1.split_whitespace().collect();
         let [bytes, latency, gap, allreduce] = words[..] else { return None };
         let [latency, gap, allreduce] = [latency, gap, allreduce].map(|word| word.parse().ok());
         Some(Self { bytes: bytes.parse().ok()?, latency: latency?, gap: gap?, allreduce: allreduce? })
@@ -42,22 +64,34 @@ pub fn sizes(longest: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(SHORTEST), |bytes| Some(4 * bytes)).take_while(move |&bytes| bytes <= longest)
 }
 
-/// Is one rank. The first prints a line for each size.
+/// Is one rank. The first prints the caption, and then a line for each size.
 pub fn take_part(arguments: &[OsString]) -> Result<ExitCode> {
     let [longest] = arguments else { return Err(usage!("only `rankwire bench` starts such a rank")) };
-    let longest = super::parse_longest(longest)?;
-    rankwire::run(|world| {
-        if world.size() < 2 {
-            return Err(usage!("the benchmark needs 2 ranks or more: add -n 2"));
-        }
-        for bytes in sizes(longest) {
+    let longest = parse_longest(longest)?;
+    let measure_all = |world: &Comm| {
+        let say = |line: String| if world.rank() == 0 { crate::print(line).map(drop) } else { Ok(()) };
+        say(format!("{CAPTION_MARK}{}\n", caption(world)?))?;
+        sizes(longest).try_for_each(|bytes| {
             let Row { latency, gap, allreduce, .. } = measure(world, bytes)?;
-            if world.rank() == 0 {
-                crate::print(format!("{MARK} {bytes} {latency} {gap} {allreduce}\n"))?;
-            }
-        }
-        Ok(ExitCode::SUCCESS)
-    })
+            say(format!("{ROW_MARK}{bytes} {latency} {gap} {allreduce}\n"))
+        })
+    };
+    // A lone rank finalizes before it complains, or the launcher would add a complaint about that.
+    match rankwire::run(|world| (world.size() > 1).then(|| measure_all(world)).transpose())? {
+        Some(()) => Ok(ExitCode::SUCCESS),
+        None => Err(usage!("the benchmark needs 2 ranks or more: add -n 2")),
+    }
+}
+
+/// Only the first rank's is complete.
+fn caption(world: &Comm) -> rankwire::Result<String> {
+    let (here, last) = (host::name(), world.size() - 1);
+    if world.rank() == last {
+        world.send(here.as_bytes(), 0, 0)?;
+    }
+    let there = if world.rank() == 0 { world.recv_vec(last, 0)?.0 } else { Vec::new() };
+    let there = String::from_utf8_lossy(&there);
+    Ok(format!("{} ranks; messages between rank 0 on {here} and rank {last} on {there}", world.size()))
 }
 
 impl From<rankwire::Error> for Error {

@@ -1,95 +1,77 @@
-//! `rankwire bench`: starts a job whose ranks [`measure`], and shows what its first rank finds as a [`report`] or a [`plot`].
+//! `rankwire bench`: starts a job whose ranks [`measure`], and shows what they find as a [`report`] or a [`plot`].
 
 mod measure;
+mod options;
 mod plot;
 mod report;
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
-use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
 pub use self::measure::take_part;
-use self::measure::{Row, SHORTEST, sizes};
-use crate::error::{Context, Error, Result, usage};
+use self::measure::{Results, sizes};
+use self::options::Options;
+use crate::error::{Context, Error, Result};
+use crate::units::size;
 
 pub const HELP: &str = include_str!("help.txt");
 
 /// Makes `rankwire` a rank of the benchmark.
 pub const RANK_COMMAND: &str = "--bench-rank";
 
-const DEFAULT_LONGEST: usize = 8 << 20;
-const LONGEST: usize = 1 << 30;
-
-pub fn main(mut arguments: &[OsString]) -> Result<ExitCode> {
-    let (mut json, mut svg, mut longest) = (false, None, DEFAULT_LONGEST);
-    while let [option, rest @ ..] = arguments {
-        let value = || rest.split_first().ok_or_else(|| usage!("{} needs a value", option.display()));
-        arguments = match option.to_str() {
-            Some("-h" | "--help") => return crate::print(HELP),
-            Some("--json") => {
-                json = true;
-                rest
-            }
-            Some("--svg") => {
-                let (file, rest) = value()?;
-                svg = Some(Path::new(file));
-                rest
-            }
-            Some("--longest") => {
-                let (text, rest) = value()?;
-                longest = parse_longest(text)?;
-                rest
-            }
-            _ => break,
-        };
+pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
+    let options = Options::parse(arguments)?;
+    if options.help {
+        return crate::print(HELP);
     }
-    let rows = run_job(arguments, longest)?;
-    let printed = crate::print(if json { report::json(&rows) } else { report::table(&rows) });
-    if let Some(file) = svg {
-        fs::write(file, plot::svg(&rows)).context(format_args!("cannot write {}", file.display()))?;
+    let results = run_job(&options)?;
+    let printed = crate::print(if options.json { report::json(&results.rows) } else { report::table(&results) });
+    if let Some(file) = options.svg {
+        fs::write(file, plot::svg(&results)).context(format_args!("cannot write {}", file.display()))?;
     }
     printed
 }
 
-fn parse_longest(text: &OsString) -> Result<usize> {
-    let bytes = text.to_str().and_then(|text| text.parse().ok()).filter(|bytes| (SHORTEST..=LONGEST).contains(bytes));
-    bytes.ok_or_else(|| usage!("--longest is \"{}\", but it must be from {SHORTEST} to {LONGEST}", text.display()))
-}
-
-fn run_job(launcher_options: &[OsString], longest: usize) -> Result<Vec<Row>> {
+fn run_job(options: &Options<'_>) -> Result<Results> {
     let this = env::current_exe().context("cannot find this program")?;
     let mut command = Command::new(&this);
-    command.arg("run").args(if launcher_options.is_empty() { &["-n", "2"][..] } else { &[] }).args(launcher_options);
-    command.arg(&this).args([RANK_COMMAND, &longest.to_string()]).stdin(Stdio::null()).stdout(Stdio::piped());
+    command.arg("run").args(&options.for_launcher).arg("--").arg(&this);
+    command.args([RANK_COMMAND, &options.longest.to_string()]).stdin(Stdio::null()).stdout(Stdio::piped());
     let mut job = command.spawn().map_err(|cause| Error::cannot_run(this.as_os_str(), &cause))?;
 
-    let (mut rows, total) = (Vec::new(), sizes(longest).count());
-    show_progress(0, total);
-    for line in BufReader::new(job.stdout.take().expect("it is piped")).lines() {
+    let (mut results, sizes) = (Results::default(), sizes(options.longest).collect::<Vec<_>>());
+    show_progress(&sizes, 0);
+    for line in BufReader::new(job.stdout.take().expect("it is piped")).split(b'\n') {
         let line = line.context("cannot read the job's results")?;
-        match Row::parse(&line) {
-            Some(row) => rows.push(row),
-            None => eprintln!("{line}"),
+        let line = String::from_utf8_lossy(&line);
+        if !results.take_in(&line) {
+            draw("");
+            eprintln!("{line}");
         }
-        show_progress(rows.len(), total);
+        show_progress(&sizes, results.rows.len());
     }
-    show_progress(total, total);
+    draw("");
     let status = job.wait().context("cannot wait for the job")?;
-    if !status.success() || rows.len() != total {
+    if !status.success() || results.rows.len() != sizes.len() {
         return Err(Error::new(1, "the benchmark did not finish".to_owned()));
     }
-    Ok(rows)
+    Ok(results)
 }
 
-/// Draws a bar on a terminal, and clears it at the end.
-fn show_progress(done: usize, total: usize) {
+fn show_progress(sizes: &[usize], done: usize) {
+    if let Some(&next) = sizes.get(done) {
+        let (filled, width) = ("===".repeat(done), 3 * sizes.len());
+        draw(&format!("[{filled:width$}] measuring {}", size(next as u64, 0)));
+    }
+}
+
+/// Replaces the terminal's last line, if there is a terminal.
+fn draw(line: &str) {
     let mut terminal = io::stderr();
     if terminal.is_terminal() {
-        let bar =
-            if done < total { format!("[{:1$}] {done}/{total}", "===".repeat(done), 3 * total) } else { String::new() };
         // The results matter more than the bar.
-        let _ = write!(terminal, "\x1b[K{bar}\r");
+        let _ = write!(terminal, "\x1b[K{line}\r");
     }
 }

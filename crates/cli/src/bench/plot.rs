@@ -1,25 +1,30 @@
 //! The results as a picture: a panel for each column, with both axes logarithmic.
 
-use super::measure::Row;
+use super::measure::{Results, Row};
 use super::report::{COLUMNS, Column};
 use crate::units::size;
 
 const PANEL: (f64, f64) = (400.0, 260.0);
+/// The room above the panels.
+const CAPTION_HEIGHT: f64 = 24.0;
 /// The edges of a panel's drawing area.
 const LEFT: f64 = 75.0;
 const RIGHT: f64 = 370.0;
 const TOP: f64 = 40.0;
 const BOTTOM: f64 = 225.0;
 
-pub fn svg(rows: &[Row]) -> String {
+pub fn svg(Results { caption, rows }: &Results) -> String {
     let placed = |(index, column): (u32, &Column)| {
-        let (x, y) = (f64::from(index % 2) * PANEL.0, f64::from(index / 2) * PANEL.1);
+        let (x, y) = (f64::from(index % 2) * PANEL.0, CAPTION_HEIGHT + f64::from(index / 2) * PANEL.1);
         format!("<g transform='translate({x} {y})'>\n{}</g>\n", panel(column, rows))
     };
-    let (width, height, panels) = (2.0 * PANEL.0, 2.0 * PANEL.1, (0..).zip(&COLUMNS).map(placed).collect::<String>());
+    let panels: String = (0..).zip(&COLUMNS).map(placed).collect();
+    let (width, height) = (2.0 * PANEL.0, CAPTION_HEIGHT + 2.0 * PANEL.1);
+    let caption = caption.replace('&', "&amp;").replace('<', "&lt;");
     format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' font-family='sans-serif' font-size='12'>\n\
-         <rect width='100%' height='100%' fill='white'/>\n{panels}</svg>\n"
+         <rect width='100%' height='100%' fill='white'/>\n\
+         <text x='{LEFT}' y='{CAPTION_HEIGHT}' font-size='14'>{caption}</text>\n{panels}</svg>\n"
     )
 }
 

@@ -1,6 +1,6 @@
 //! The results as text.
 
-use super::measure::Row;
+use super::measure::{Results, Row};
 use crate::units::size;
 
 /// One thing that is shown for every size.
@@ -22,11 +22,11 @@ fn figure(value: f64) -> String {
     format!("{value:.*}", (2.0 - value.log10().floor()).max(0.0) as usize)
 }
 
-pub fn table(rows: &[Row]) -> String {
+pub fn table(Results { caption, rows }: &Results) -> String {
     let line = |size: &str, cells: [String; 4]| {
         cells.iter().fold(format!("{size:>7}"), |line, cell| format!("{line}{cell:>21}")) + "\n"
     };
-    let head = line("size", COLUMNS.map(|column| column.title.to_owned()));
+    let head = format!("{caption}\n") + &line("size", COLUMNS.map(|column| column.title.to_owned()));
     rows.iter().fold(head, |table, row| {
         table + &line(&size(row.bytes as u64, 0), COLUMNS.map(|column| figure((column.value)(row))))
     })
@@ -47,7 +47,8 @@ mod tests {
     #[test]
     fn times_become_the_figures_that_the_titles_name() {
         let rows = [Row { bytes: 2048, latency: 4.567e-7, gap: 2e-7, allreduce: 1.25e-5 }];
-        let cells = table(&rows).lines().nth(1).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+        let table = table(&Results { caption: "2 ranks".into(), rows: rows.into() });
+        let cells = table.lines().nth(2).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
         assert_eq!(cells, "2 KiB 0.457 10240 5000000 12.5");
         let object = r#"{"bytes": 2048, "latency_us": 0.457, "bandwidth_mb_per_s": 10240, "messages_per_s": 5000000, "allreduce_us": 12.5}"#;
         assert_eq!(json(&rows), format!("[\n  {object}\n]\n"));

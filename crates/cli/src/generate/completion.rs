@@ -1,11 +1,11 @@
-//! Completions of `rankwire`'s commands and of the options of `run` and `info`. Other words complete as files.
+//! Completions of `rankwire`'s commands and of the options of `run`, `info` and `bench`. Other words complete as files.
 
 use super::help::Help;
-use crate::{info, run};
+use crate::{bench, info, run};
 
 /// Fills a script's blanks with the spellings of each help text.
 fn filled(script: &str) -> String {
-    let blanks = [("@COMMANDS@", crate::HELP), ("@RUN@", run::HELP), ("@INFO@", info::HELP)];
+    let blanks = [("@COMMANDS@", crate::HELP), ("@RUN@", run::HELP), ("@INFO@", info::HELP), ("@BENCH@", bench::HELP)];
     blanks.into_iter().fold(script.to_owned(), |script, (blank, help)| {
         let words: Vec<_> = Help::parse(help).spellings().map(|(word, _)| word).collect();
         script.replace(blank, &words.join(" "))
@@ -19,6 +19,7 @@ pub fn bash() -> String {
     case ${1##*/}:$COMP_CWORD:${COMP_WORDS[1]}:$2 in
         rankwire:1:*) words='@COMMANDS@' ;;
         rankwire:2:info:*) words='@INFO@' ;;
+        rankwire:*:bench:-*) words='@BENCH@' ;;
         rankwire:*:run:-* | mpi*:*:*:-*) words='@RUN@' ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
@@ -34,6 +35,7 @@ pub fn zsh() -> String {
 case $service:$CURRENT:$words[2]:$PREFIX in
     rankwire:2:*) compadd -- @COMMANDS@ ;;
     rankwire:3:info:*) compadd -- @INFO@ ;;
+    rankwire:*:bench:-*) compadd -- @BENCH@ ;;
     rankwire:*:run:-* | mpi*:*:*:-*) compadd -- @RUN@ ;;
     *) _default ;;
 esac
@@ -45,6 +47,7 @@ pub fn fish() -> String {
     let places = [
         ("-c rankwire -f -n __fish_use_subcommand", crate::HELP),
         ("-c rankwire -n '__fish_seen_subcommand_from info'", info::HELP),
+        ("-c rankwire -n '__fish_seen_subcommand_from bench'", bench::HELP),
         ("-c rankwire -n '__fish_seen_subcommand_from run'", run::HELP),
         ("-c mpiexec -c mpirun", run::HELP),
     ];

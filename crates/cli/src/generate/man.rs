@@ -8,7 +8,7 @@ use crate::{bench, compile, info, ps, run};
 const PAGES: [&str; 3] = ["rankwire", "mpiexec", "mpicc"];
 
 pub fn rankwire() -> String {
-    let commands = [info::HELP, ps::HELP, bench::HELP].map(Help::parse);
+    let commands = [info::HELP, ps::HELP, bench::HELP, super::HELP].map(Help::parse);
     let commands = commands.map(|help| format!(".SS\n{}\n{}", escaped(help.usage), body(&help))).concat();
     let settings = TABLE.iter().map(|setting| {
         let default = if setting.default.is_empty() { "empty" } else { setting.default };

@@ -9,9 +9,16 @@ use std::process::ExitCode;
 
 use crate::error::{Result, usage};
 
+pub const HELP: &str = "\
+Usage: rankwire generate WHAT
+
+Prints the manual page rankwire.1, mpiexec.1 or mpicc.1, or the completions for bash, zsh or fish.
+";
+
 pub fn main(arguments: &[OsString]) -> Result<ExitCode> {
     let name = if let [name] = arguments { name.to_str() } else { None };
     crate::print(match name {
+        Some("-h" | "--help") => HELP.to_owned(),
         Some("rankwire.1") => man::rankwire(),
         Some("mpiexec.1") => man::mpiexec(),
         Some("mpicc.1") => man::mpicc(),

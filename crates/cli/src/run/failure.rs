@@ -48,10 +48,12 @@ impl Failure {
         matches!(self, Self::TimeLimit(_) | Self::Interrupted(_) | Self::Deadlock(_))
     }
 
+    /// Whether a signal has killed a rank.
     pub fn is_death(&self) -> bool {
         matches!(self, Self::Rank(_, Fault::Killed(_)) | Self::Elsewhere(Report { is_death: true, .. }))
     }
 
+    /// Whether a rank has given up, perhaps because it saw another die.
     pub fn is_surrender(&self) -> bool {
         matches!(
             self,

@@ -8,10 +8,10 @@ use rankwire_bootstrap::control::{Channel, Facts, Listener};
 use rustix::process::{Pid, Rlimit, Signal, WaitStatus};
 
 use super::failure::{Failure, Fault};
+use super::orders::Parents;
 use super::processes::Processes;
 use super::program::Program;
 use super::roster::Roster;
-use super::spawn::Parents;
 use super::tree::Letter;
 use crate::error::{Context, Result};
 
@@ -90,7 +90,8 @@ impl Job {
 
     /// What its ranks have asked for. A job that is being ended gets nothing more.
     pub fn take_errands(&mut self) -> Vec<Channel> {
-        Some(self.roster.take_errands()).filter(|_| matches!(self.stage, Stage::Running)).unwrap_or_default()
+        let errands = self.roster.take_errands();
+        if matches!(self.stage, Stage::Running) { errands } else { Vec::new() }
     }
 
     /// When [`Self::do_what_is_due`] or [`Self::has_lingered`] has news.
@@ -182,10 +183,10 @@ impl Job {
                 self.stop_ranks(Signal::TERM, KILL_DELAY)
             }
         }
-        let is_our_doing = match (stage, &failure) {
-            (Stage::Signalled(..), Failure::Rank(_, Fault::Killed(libc::SIGTERM))) => true,
-            (stage, failure) => matches!((stage, failure), (Stage::Killed, Failure::Rank(..))),
-        };
+        let is_our_doing = matches!(
+            (stage, &failure),
+            (Stage::Signalled(..), Failure::Rank(_, Fault::Killed(libc::SIGTERM))) | (Stage::Killed, Failure::Rank(..))
+        );
         // A rank can notice that a peer is dying, and give up, before the kernel has told us.
         let is_first = self.failure.as_ref().is_none_or(|earlier| earlier.is_surrender() && failure.is_death());
         if is_first && !is_our_doing {

@@ -1,13 +1,14 @@
 //! The launcher's children, one for each rank of a job. They and their descendants form one process group.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs::File;
+use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::{ffi::OsStr, io};
 
 use rankwire_bootstrap::environment;
-use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions, WaitStatus};
+use rustix::process::{self, Pid, Rlimit, Signal, WaitOptions, WaitStatus};
 use rustix::thread::CpuSet;
 
 use super::os::lifeline::Lifeline;
@@ -15,12 +16,6 @@ use super::os::signals::Signals;
 use super::os::spawn::{self, Spawn, SpawnError};
 use super::program::{Program, assignment};
 use crate::error::{Context, Error, Result};
-
-/// Two streams of output and the control channel.
-const FILES_PER_RANK: u64 = 3;
-/// The socket, the lifeline, the null device and the channel to whoever spawned it. An agent below takes as many.
-const FILES_PER_JOB: u64 = 5;
-const FILES_BESIDES: u64 = 10;
 
 pub struct Processes {
     running: HashMap<Pid, u32>,
@@ -176,23 +171,4 @@ fn cannot_exec(program: &Program, cause: io::Error) -> Error {
         _ => cause,
     };
     Error::cannot_run(OsStr::from_bytes(program.path.to_bytes()), &cause)
-}
-
-/// Raises the launcher's limit on open files if it is at all tight. Returns the old one, for the ranks.
-pub fn make_room_for_files(ranks: u32, jobs: usize) -> Result<Option<Rlimit>> {
-    let needed = FILES_PER_RANK * u64::from(ranks) + FILES_PER_JOB * jobs as u64 + FILES_BESIDES;
-    let limit = process::getrlimit(Resource::Nofile);
-    if let Some(maximum) = limit.maximum.filter(|&maximum| maximum < needed) {
-        let advice = "raise it with `ulimit -n`";
-        return Err(Error::new(
-            1,
-            format!("{ranks} ranks need {needed} open files, but the limit is {maximum}; {advice}"),
-        ));
-    }
-    if limit.current.is_none_or(|current| current >= 4 * needed) || limit.current == limit.maximum {
-        return Ok(None);
-    }
-    process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })
-        .context("cannot raise the limit on open files")?;
-    Ok(Some(limit))
 }

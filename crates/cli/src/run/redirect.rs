@@ -29,8 +29,9 @@ pub fn arrange(program: &Path, variables: &mut Environment, installation: &Insta
     }
     let name = auditor.as_os_str();
     if name.len() > MAX_AUDITOR_PATH || name.as_bytes().contains(&b':') {
+        let longest = MAX_AUDITOR_PATH - "/lib/".len() - AUDITOR.len();
         return Err(usage!(
-            "LD_AUDIT cannot name {}: move Rankwire to a path with no colon and fewer than {MAX_AUDITOR_PATH} \
+            "LD_AUDIT cannot name {}: move Rankwire to a path with no colon and at most {longest} \
              characters, or set RANKWIRE_REDIRECT=off",
             name.display()
         ));

@@ -28,14 +28,14 @@ fn the_pages_hold_every_word_of_the_help() {
     }
 }
 
-/// Each script prints the completions of `rankwire ru`, `mpirun --bind`, `rankwire run -wdi` and `rankwire info --u`.
+/// Each script prints the completions of [`LINES`].
 fn completes(shell: &str, script: &str) {
     if let Some(outcome) = with(shell, script) {
-        assert_eq!(outcome.output(), "run\n--bind-to\n-wdir\n--unsupported\n");
+        assert_eq!(outcome.output(), "run\n--bind-to\n-wdir\n--unsupported\n--longest\n");
     }
 }
 
-const LINES: &str = "'rankwire ru' 'mpirun --bind' 'rankwire run -wdi' 'rankwire info --u'";
+const LINES: &str = "'rankwire ru' 'mpirun --bind' 'rankwire run -wdi' 'rankwire info --u' 'rankwire bench --lo'";
 
 #[test]
 fn bash_completes() {

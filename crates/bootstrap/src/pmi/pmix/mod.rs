@@ -65,7 +65,7 @@ pub fn connect() -> io::Result<(Box<dyn Client>, Place)> {
     let status = unsafe { init(&mut pmix.me, ptr::null_mut(), 0) };
     pmix.check("PMIx_Init", status)?;
     let Some(size) = pmix.number(abi::RANK_WILDCARD, abi::JOB_SIZE) else {
-        return Err(invalid(format_args!("PMIx does not know the job's size")));
+        return Err(invalid("PMIx does not know the job's size"));
     };
     let rank = pmix.me.rank;
     let (app_number, universe_size) = (pmix.number(rank, abi::APPNUM), pmix.number(abi::RANK_WILDCARD, abi::UNIV_SIZE));

@@ -1,16 +1,15 @@
 //! Checks [`abi`] against the headers that are installed, and against the library that Open MPI brings.
 
 use std::ffi::{c_char, c_void};
-use std::io::Write;
 use std::mem::offset_of;
-use std::process::{Command, Stdio};
 
-use rankwire_test_support::{available, peer};
+use rankwire_test_support::{Headers, peer};
 
 use super::*;
 
-/// A C program that compiles only if the headers agree with us.
-fn assertions() -> String {
+#[test]
+fn the_headers_agree() {
+    let Some(headers) = Headers::find("pmix", &["pmix.h"]) else { return };
     let numbers = [
         ("PMIX_SUCCESS", abi::SUCCESS as usize),
         ("PMIX_RANK_WILDCARD", abi::RANK_WILDCARD as usize),
@@ -51,23 +50,7 @@ fn assertions() -> String {
     let keys = keys.map(|(name, ours)| format!("__builtin_strcmp(PMIX_{name}, {ours:?}) == 0"));
     let functions =
         functions.map(|(name, ours)| format!("__builtin_types_compatible_p(__typeof__(PMIx_{name}), {ours})"));
-    let facts =
-        numbers.iter().chain(&keys).chain(&functions).map(|fact| format!("_Static_assert({fact}, {fact:?});\n"));
-    format!("#include <stddef.h>\n#include <pmix.h>\n{}", facts.collect::<String>())
-}
-
-#[test]
-fn the_headers_agree() {
-    let flags = Command::new("pkg-config").args(["--cflags", "pmix"]).output();
-    if !available("libpmix-dev or pkg-config", flags.as_ref().is_ok_and(|flags| flags.status.success())) {
-        return;
-    }
-    let flags = String::from_utf8(flags.unwrap().stdout).unwrap();
-    let mut compiler = Command::new("cc");
-    compiler.args(flags.split_whitespace()).args(["-fsyntax-only", "-x", "c", "-"]).stdin(Stdio::piped());
-    let mut compiler = compiler.spawn().unwrap();
-    compiler.stdin.take().unwrap().write_all(assertions().as_bytes()).unwrap();
-    assert!(compiler.wait().unwrap().success());
+    headers.assert(numbers.into_iter().chain(keys).chain(functions));
 }
 
 /// It comes with no headers, so its own functions fill in the structures.

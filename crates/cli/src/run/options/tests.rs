@@ -1,4 +1,7 @@
+use super::hosts::Entry;
 use super::*;
+use crate::error::{Result, usage};
+use crate::run::placement::Unit;
 
 fn parsed(line: &str) -> Result<Options> {
     parsed_with(line, &[])

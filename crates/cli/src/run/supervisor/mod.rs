@@ -17,13 +17,13 @@ use rustix::process::{Pid, Rlimit, Signal};
 
 pub use self::relay::serve;
 use super::failure::Failure;
-use super::input::Keyboard;
 use super::job::{Job, KILL_DELAY, LINGER, after};
+use super::keyboard::Keyboard;
 use super::options::Options;
+use super::orders::Patron;
 use super::os::signals::Signals;
 use super::output::Output;
 use super::processes;
-use super::spawn::Patron;
 use super::tree::{self, Tree};
 use super::watch::Watch;
 use crate::error::{Context, Error, Result};
@@ -45,6 +45,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     supervisor.see_through()
 }
 
+/// Is the launcher of the jobs that a program with no launcher spawns.
 pub fn assist() -> Result<ExitCode> {
     let patron = Patron::on_standard_input()?;
     let options = Options::default();

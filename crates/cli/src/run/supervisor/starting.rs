@@ -8,15 +8,15 @@ use rankwire_bootstrap::host;
 use super::{FIRST, Supervisor, identify};
 use crate::error::{Context, Result};
 use crate::run::failure::Failure;
-use crate::run::input::Keyboard;
 use crate::run::job::Job;
+use crate::run::keyboard::Keyboard;
 use crate::run::options::Options;
-use crate::run::placement;
-use crate::run::processes::{self, Input, Streams};
+use crate::run::orders::{Order, Parents};
+use crate::run::processes::{Input, Streams};
 use crate::run::program::{self, Program};
-use crate::run::spawn::{Order, Parents};
 use crate::run::tree::{self, Frame};
 use crate::run::watch::{News, Watch};
+use crate::run::{open_files, placement};
 
 impl Supervisor {
     /// An error means that no process was started.
@@ -34,7 +34,7 @@ impl Supervisor {
         let ranks_here = programs.iter().map(|program| program.ranks.len() as u32).sum();
         let jobs_and_agents = self.jobs.len() + 1 + options.layout.others.len().min(tree::FAN_OUT);
         let ranks = self.running().saturating_add(ranks_here);
-        self.open_files = self.open_files.or(processes::make_room_for_files(ranks, jobs_and_agents)?);
+        self.open_files = self.open_files.or(open_files::make_room(ranks, jobs_and_agents)?);
         if number == FIRST && self.tree.parent.is_none() {
             self.watch = Watch::new(&settings, options.size())?;
         }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use rankwire_bootstrap::control::diagnosis::{Excerpt, Operation};
 
+use super::Names;
 use super::news::Who;
 use super::proof::Verdict;
 use super::survey::{Sight, call, spell};
-use super::{Names, table};
+use super::table::table;
 
 /// The most lines of calls, and of each kind of note.
 const MOST_LINES: usize = 20;

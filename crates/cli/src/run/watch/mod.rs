@@ -2,14 +2,18 @@
 //!
 //! Every host passes its [`news`] up to the launcher. That looks for the [`proof`] of a deadlock, and takes a
 //! [`survey`] of the ranks when it has one or when `rankwire ps` calls. It finds the [`source`] of each rank's call,
-//! and writes the [`deadlock`] report. The [`profile`] and its [`timeline`] come as the ranks finalize.
+//! and writes the [`deadlock`] report or the [`listing`]. The [`profile`] and its [`timeline`] come as the ranks
+//! finalize.
 
+mod addr2line;
 mod deadlock;
+mod listing;
 mod news;
 mod profile;
 mod proof;
 mod source;
 mod survey;
+mod table;
 mod timeline;
 
 use std::collections::HashMap;
@@ -47,8 +51,9 @@ pub struct Watch {
     has_reported: bool,
     survey: Option<Survey>,
     surveys: u64,
-    /// Who is waiting for a survey.
+    /// One that waits for a survey, to be reported.
     verdict: Option<Verdict>,
+    /// Those who wait for a survey, to be shown it.
     visitors: Vec<Channel>,
     /// Where `rankwire ps` calls.
     door: Option<Listener>,
@@ -152,7 +157,7 @@ impl Watch {
         let sights = survey.into_sights();
         for visitor in mem::take(&mut self.visitors) {
             // One that has gone needs no answer.
-            let _ = visitor.send(&Message::Listing { text: survey::listing(&sights, &self.names) }, None);
+            let _ = visitor.send(&Message::Listing { text: listing::text(&sights, &self.names) }, None);
         }
         let verdict = self.verdict.take()?;
         self.has_reported = true;
@@ -165,15 +170,4 @@ impl Watch {
         self.door = None;
         mem::take(&mut self.profile).finish(&self.names)
     }
-}
-
-/// Indented lines in which the cells of a column start at one place, or end at one if `is_number` says so.
-fn table(rows: &[Vec<String>], is_number: impl Fn(usize) -> bool) -> Vec<String> {
-    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
-    let widths: Vec<_> = (0..).map_while(width).collect();
-    let cell = |(column, (text, &width)): (usize, (&String, &usize))| match is_number(column) {
-        true => format!("  {text:>width$}"),
-        false => format!("  {text:<width$}"),
-    };
-    rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).collect::<String>().trim_end().into()).collect()
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use rankwire_bootstrap::control::diagnosis::{Span, Tally};
 
+use super::Names;
 use super::news::Who;
+use super::table::table;
 use super::timeline::Timeline;
-use super::{Names, table};
 use crate::error::Result;
 use crate::units::size;
 

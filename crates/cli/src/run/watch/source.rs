@@ -1,28 +1,21 @@
 //! From a thread's stack to the MPI call that it is in, and the place in the program that made it.
 //!
-//! The call is named by the library's own symbols. The place comes from `addr2line`, which knows every form of debug
-//! information that the machine's compilers write, and is installed with them.
+//! The call is named by the library's own symbols, and the place by [`addr2line`].
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::File;
-use std::io::{self, Seek};
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rankwire_bootstrap::host;
-
-use crate::run::elf::{Functions, Segments};
+use super::addr2line;
+use crate::run::elf::Functions;
 
 /// For all files together. A report without lines is better than a late one.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
-const LOOK_EVERY: Duration = Duration::from_millis(5);
 /// Whose frames, in a Rust program that has the library linked in, are not the program's own.
 const LIBRARY_PREFIXES: [&str; 5] = ["rankwire", "core::", "std::", "alloc::", "_Unwind"];
 
+/// A file, and an offset in it.
 type Call = (String, u64);
-/// The functions around an address, innermost first, each with its file and line if those are known.
-type Places = Vec<(String, Option<String>)>;
 
 #[derive(Default)]
 pub struct Origin {
@@ -43,7 +36,8 @@ pub fn trace(stacks: &[&[Call]]) -> Vec<Origin> {
         wanted.entry(file).or_default().insert(*offset);
     }
     let deadline = Instant::now() + TIME_LIMIT;
-    let found: HashMap<_, _> = wanted.iter().map(|(&file, offsets)| (file, look_up(file, offsets, deadline))).collect();
+    let found: HashMap<_, _> =
+        wanted.iter().map(|(&file, offsets)| (file, addr2line::look_up(file, offsets, deadline))).collect();
     let site = |callers: &[Call]| {
         let places = callers.iter().filter_map(|(file, offset)| found[file.as_str()].get(offset)).flatten();
         choose_site(places.collect())
@@ -98,45 +92,6 @@ fn choose_site(mut places: Vec<&(String, Option<String>)>) -> String {
     }
 }
 
-/// What is known of these offsets in a file, which may be nothing.
-fn look_up(file: &str, offsets: &BTreeSet<u64>, deadline: Instant) -> HashMap<u64, Places> {
-    let Some(segments) = Segments::of(Path::new(file)) else { return HashMap::new() };
-    let addresses = offsets.iter().map(|&offset| format!("{:#x}", segments.address_of(offset).unwrap_or(0)));
-    let mut command = Command::new("addr2line");
-    command.args(["-a", "-f", "-i", "-C", "-e", file]).args(addresses).env_remove("DEBUGINFOD_URLS");
-    offsets.iter().copied().zip(parse(&output_by(command, deadline).unwrap_or_default())).collect()
-}
-
-/// As much as the command has written when it ends, or is killed at the deadline.
-fn output_by(mut command: Command, deadline: Instant) -> io::Result<String> {
-    let mut output = File::from(host::new_memory()?);
-    let mut child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(Stdio::null()).spawn()?;
-    while child.try_wait()?.is_none() {
-        if Instant::now() >= deadline {
-            child.kill()?;
-        }
-        std::thread::sleep(LOOK_EVERY);
-    }
-    output.rewind()?;
-    io::read_to_string(output)
-}
-
-/// Each address has a line, and then each function around it has two.
-fn parse(output: &str) -> Vec<Places> {
-    let (mut lines, mut all) = (output.lines(), Vec::<Places>::new());
-    while let Some(line) = lines.next() {
-        if line.starts_with("0x") {
-            all.push(Places::new());
-        } else if let Some((places, place)) = all.last_mut().zip(lines.next()) {
-            let place = place.split(" (discriminator").next().and_then(|place| place.rsplit('/').next());
-            let has_line =
-                |place: &&str| place.rsplit(':').next().is_some_and(|it| it.parse().is_ok_and(|n: u32| n > 0));
-            places.push((line.to_owned(), place.filter(has_line).map(str::to_owned)));
-        }
-    }
-    all
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -151,7 +106,7 @@ mod tests {
 
     #[test]
     fn the_site_is_the_innermost_of_the_programs_that_has_a_line() {
-        let site = |output: &str| choose_site(parse(output).iter().flatten().collect());
+        let site = |output: &str| choose_site(addr2line::parse(output).iter().flatten().collect());
         let (bare, ours) = ("0x01\nexchange\n??:?\n", "0x02\npoll\n/r/a.rs:3\nrankwire::Comm::recv\n/r/comm.rs:9\n");
         assert_eq!(site(&format!("{ours}{bare}0x03\nmain\n/a/halo.c:41 (discriminator 2)\n")), "at halo.c:41");
         assert_eq!(site(bare), "in exchange");

@@ -1,5 +1,6 @@
 //! The launcher's side of `MPI_Comm_spawn`: orders for new jobs, and those who give them.
 
+use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::error::{Context, Error, Result, usage};
 /// A job that a process has asked for.
 pub struct Order {
     pub options: Result<Options>,
-    /// As many as the order fixes.
+    /// Those that the order fixes.
     pub facts: Facts,
     pub parents: Parents,
 }
@@ -33,33 +34,31 @@ impl Order {
         let Ok(Message::Spawn { order }) = errand.try_receive() else { return None };
         let control::Order { programs, origin, variables, universe_size, lineage, parent_port } = order;
         let job_name = format!("spawned job {number} ({})", programs.first()?.command.first()?.display());
-        let origin = PathBuf::from(origin);
-        let apps = programs.into_iter().map(|program| app(program, &origin)).collect::<Result<_>>();
-        // The cores have been shared out among the first job's ranks, so the kernel had better place these.
-        let options = apps.map(|apps| Options {
-            apps,
-            binding: Binding::None,
-            origin: Some((origin, variables)),
-            ..Options::default()
-        });
-        let options = options.and_then(|options| match options.size() {
-            size @ 1..=MAX_RANKS => Ok((options, size)),
-            size => Err(usage!("the job would have {size} ranks, but one machine can run 1 to {MAX_RANKS}")),
-        });
+        let options = options(programs, origin.into(), variables);
         // The universe holds a parent too. Were it no larger than the job, a program could think spawning impossible.
-        let universe_size = options.as_ref().map_or(0, |(_, size)| universe_size.max(size + 1));
+        let universe_size = options.as_ref().map_or(0, |options| universe_size.max(options.size() + 1));
         Some(Self {
-            options: options.map(|(options, size)| Options { layout: Layout::local(size), ..options }),
+            options,
             facts: Facts { universe_size, lineage, parent_port: Some(parent_port), ..Facts::default() },
             parents: Parents { channel: Rc::new(errand), job_name },
         })
     }
 }
 
+fn options(programs: Vec<control::Program>, origin: PathBuf, variables: Vec<(OsString, OsString)>) -> Result<Options> {
+    let apps = programs.into_iter().map(|program| app(program, &origin)).collect::<Result<_>>()?;
+    // The cores have been shared out among the first job's ranks, so the kernel had better place these.
+    let options = Options { apps, binding: Binding::None, origin: Some((origin, variables)), ..Options::default() };
+    match options.size() {
+        size @ 1..=MAX_RANKS => Ok(Options { layout: Layout::local(size), ..options }),
+        size => Err(usage!("the job would have {size} ranks, but one machine can run 1 to {MAX_RANKS}")),
+    }
+}
+
 fn app(program: control::Program, origin: &Path) -> Result<App> {
     let control::Program { ranks, app_number, command, variables, directory, search_path, hosts } = program;
     let texts = command.iter().chain(variables.iter().flat_map(|(name, value)| [name, value]));
-    if command.is_empty() || texts.into_iter().any(|text| text.as_bytes().contains(&0)) {
+    if command.is_empty() || texts.flat_map(|text| text.as_bytes()).any(|&byte| byte == 0) {
         return Err(usage!("a command must name a program, and no word of it may hold a zero byte"));
     }
     let hosts = hosts.as_deref().map(hosts::in_list).transpose()?;
