@@ -3,8 +3,7 @@
 //! Each entry point trusts its caller to pass what the standard says, and describes its own signature to the boundary.
 #![expect(unsafe_code)]
 
-use rankwire_capi::objects::Kind;
-use rankwire_capi::{Abi, Binding, Entry, Subject, frames, run, run_hot};
+use rankwire_capi::{Abi, Binding, Entry, Kind, Subject, frames, run, run_hot};
 use rankwire_fortran as _;
 
 include!(concat!(env!("OUT_DIR"), "/c.rs"));

@@ -11,7 +11,7 @@ use rankwire_engine::ErrorClass;
 use crate::abi::constants::MPI_T_ERR_INVALID;
 use crate::arguments::{Array, Word};
 use crate::failure::fail;
-use crate::objects::errhandler::Target;
+use crate::objects::errhandler::Recipient;
 use crate::objects::memory_kinds::are_asserted_to_be_the_hosts;
 use crate::section::{self, SectionArgument};
 use crate::{Abi, Entry, Failure, Frame, Result, Subject, codes, profile};
@@ -122,15 +122,15 @@ fn describe(panic: Box<dyn Any + Send>) -> Failure {
 #[inline(never)]
 fn raise(abi: &'static Abi, entry: Entry, handle: i64, failure: Failure) -> i32 {
     let class = failure.error().class();
-    let target = match (entry.subject, class) {
+    let recipient = match (entry.subject, class) {
         (Subject::Tool, ErrorClass::User(code)) => return code,
         (Subject::Tool | Subject::NoFile, ErrorClass::UnsupportedOperation) => None,
         (Subject::Tool, _) => return abi.value(MPI_T_ERR_INVALID) as i32,
-        (Subject::NoFile, _) => Some(Target::no_file(abi)),
-        (Subject::Handle(kind, _) | Subject::Freed(kind), _) => Target::of(abi, kind, handle),
-        (Subject::Process, _) => failure.context().and_then(Target::owning),
+        (Subject::NoFile, _) => Some(Recipient::no_file(abi)),
+        (Subject::Handle(kind, _) | Subject::Freed(kind), _) => Recipient::of(abi, kind, handle),
+        (Subject::Process, _) => failure.context().and_then(Recipient::owning),
     };
     let message = format!("{entry}: {}", failure.error());
     let code = codes::issue(abi, class, &message);
-    target.unwrap_or_else(|| Target::process(abi)).invoke(abi, code, &message)
+    recipient.unwrap_or_else(|| Recipient::process(abi)).invoke(abi, code, &message)
 }

@@ -1,5 +1,6 @@
 //! Why a call failed, on its way to the boundary.
 
+use std::any::Any;
 use std::fmt;
 
 use rankwire_datatype::TypeError;
@@ -16,9 +17,17 @@ macro_rules! fail {
 }
 pub(crate) use fail;
 
-/// An error, and whose handler must hear of it if the call's arguments do not tell. One pointer wide.
+/// An error, with what its handler's call needs. One pointer wide.
 #[derive(Debug)]
-pub struct Failure(Box<(Error, Option<ContextId>)>);
+pub struct Failure(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    error: Error,
+    /// Whose handler must hear of it, if the call's arguments do not tell.
+    context: Option<ContextId>,
+    kept: Option<Box<dyn Any + Send>>,
+}
 
 impl Failure {
     /// The message gives the bad value and what would be right. The boundary adds the rank and the call.
@@ -31,17 +40,23 @@ impl Failure {
     /// Sends the error to the handler of the object that owns `context`, as a failed request's must go.
     #[cold]
     pub fn within(mut self, context: ContextId) -> Self {
-        self.0.1 = Some(context);
+        self.0.context = Some(context);
+        self
+    }
+
+    /// Keeps `value` until the handler has returned.
+    pub fn keeping(mut self, value: impl Any + Send) -> Self {
+        self.0.kept = Some(Box::new(value));
         self
     }
 
     /// The error itself.
     pub fn error(&self) -> &Error {
-        &self.0.0
+        &self.0.error
     }
 
     pub(crate) fn context(&self) -> Option<ContextId> {
-        self.0.1
+        self.0.context
     }
 }
 
@@ -49,7 +64,7 @@ impl From<Error> for Failure {
     #[cold]
     #[inline(never)]
     fn from(error: Error) -> Self {
-        Self(Box::new((error, None)))
+        Self(Box::new(Details { error, context: None, kept: None }))
     }
 }
 
@@ -71,6 +86,6 @@ impl From<rankwire_device::Error> for Failure {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        failure.0.0
+        failure.0.error
     }
 }

@@ -2,7 +2,6 @@
 //!
 //! The first user starts the engine. It then lives as long as the process, and rests while it has no user.
 
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, ThreadId};
@@ -175,17 +174,4 @@ impl Argument<()> for Running {
 pub fn not_running() -> Failure {
     let when = if is_finalized() { "after MPI_Finalize" } else { "before MPI_Init" };
     Failure::new(ErrorClass::Other, format_args!("called {when}"))
-}
-
-/// Prints `message` and ends the job.
-pub fn abort(code: i32, message: &str) -> ! {
-    let engine = ENGINE.get();
-    let rank = engine.map(|engine| format!("rank {}: ", engine.process(engine.me()).rank)).unwrap_or_default();
-    // One write, so that ranks' lines do not mix. There is nobody to tell if it fails.
-    let _ = std::io::stderr().write_all(format!("rankwire: {rank}{message}\n").as_bytes());
-    crate::arguments::flush_c_streams();
-    match engine {
-        Some(engine) => engine.abort(code),
-        None => std::process::exit(rankwire_bootstrap::abort_status(code).into()),
-    }
 }

@@ -65,72 +65,38 @@ impl From<rankwire_device::Error> for Error {
     }
 }
 
-/// The error classes of the standard: `MPI_ERR_NO_MEM` is `NoMem`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the standard defines each class")]
-pub enum ErrorClass {
-    Abi,
-    Access,
-    Amode,
-    Arg,
-    Assert,
-    BadFile,
-    Base,
-    Buffer,
-    Comm,
-    Conversion,
-    Count,
-    Dims,
-    Disp,
-    DupDatarep,
-    Errhandler,
-    File,
-    FileExists,
-    FileInUse,
-    Group,
-    InStatus,
-    Info,
-    InfoKey,
-    InfoNokey,
-    InfoValue,
-    Intern,
-    Io,
-    Keyval,
-    Locktype,
-    Name,
-    NoMem,
-    NoSpace,
-    NoSuchFile,
-    NotSame,
-    Op,
-    Other,
-    Pending,
-    Port,
-    ProcAborted,
-    Quota,
-    Rank,
-    ReadOnly,
-    Request,
-    RmaAttach,
-    RmaConflict,
-    RmaFlavor,
-    RmaRange,
-    RmaShared,
-    RmaSync,
-    Root,
-    Service,
-    Session,
-    Size,
-    Spawn,
-    Tag,
-    Topology,
-    Truncate,
-    Type,
-    Unknown,
-    UnsupportedDatarep,
-    UnsupportedOperation,
-    ValueTooLarge,
-    Win,
-    /// A code that one of the program's callbacks returned, to be handed back as it is.
-    User(i32),
+macro_rules! error_classes {
+    ($($class:ident)+) => {
+        /// The error classes of the standard: `MPI_ERR_NO_MEM` is `NoMem`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[expect(missing_docs, reason = "the standard defines each class")]
+        pub enum ErrorClass {
+            $($class,)+
+            /// A code that one of the program's callbacks returned, to be handed back as it is.
+            User(i32),
+        }
+
+        const STANDARD_CLASSES: &[ErrorClass] = &[$(ErrorClass::$class),+];
+    };
+}
+
+error_classes! {
+    Abi Access Amode Arg Assert BadFile Base Buffer Comm Conversion Count Dims Disp DupDatarep Errhandler File
+    FileExists FileInUse Group InStatus Info InfoKey InfoNokey InfoValue Intern Io Keyval Locktype Name NoMem NoSpace
+    NoSuchFile NotSame Op Other Pending Port ProcAborted Quota Rank ReadOnly Request RmaAttach RmaConflict RmaFlavor
+    RmaRange RmaShared RmaSync Root Service Session Size Spawn Tag Topology Truncate Type Unknown UnsupportedDatarep
+    UnsupportedOperation ValueTooLarge Win
+}
+
+impl ErrorClass {
+    /// The class as it travels to another rank. A code of the program's means nothing there, so `stand_in` goes instead.
+    pub(crate) fn to_byte(self, stand_in: Self) -> u8 {
+        let sent = if matches!(self, Self::User(_)) { stand_in } else { self };
+        STANDARD_CLASSES.iter().position(|&class| class == sent).expect("the stand-in is the standard's") as u8
+    }
+
+    /// The reverse of [`to_byte`](Self::to_byte).
+    pub(crate) fn from_byte(byte: u8) -> Self {
+        STANDARD_CLASSES.get(usize::from(byte)).copied().unwrap_or(Self::Unknown)
+    }
 }

@@ -7,7 +7,9 @@ use rankwire_bootstrap::HostMap;
 pub use rankwire_transport::socket::Process;
 use rustc_hash::FxHashMap;
 
-use crate::PeerId;
+/// A process, as an index into this process's growing peer table. It means nothing to any other process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PeerId(pub u32);
 
 /// The processes that this one knows. Those of its own job are numbered by rank, so they cost nothing. Others follow,
 /// in the order in which it hears of them.

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use rankwire_datatype::Buffer;
 
+use crate::mutex::locked;
 use crate::{Engine, Result, fail};
 
 /// What a message takes of the attached space besides its data: the smaller of the two ABIs' `MPI_BSEND_OVERHEAD`.
@@ -44,7 +45,7 @@ pub(crate) struct Charge {
 
 impl SendBuffer {
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.0.lock().expect("nothing panics under this lock")
+        locked(&self.0)
     }
 
     /// Whether anything is attached.

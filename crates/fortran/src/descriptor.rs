@@ -3,7 +3,7 @@
 //! The compiler makes the descriptor. It is followed by as many dimensions as its rank, and it lasts for the call.
 #![expect(unsafe_code)]
 
-use rankwire_capi::section::{Axis, Section};
+use rankwire_capi::{Axis, Section};
 
 #[repr(C)]
 struct Header {

@@ -10,10 +10,10 @@ mod descriptor;
 mod procedures;
 mod sentinels;
 
-use rankwire_capi::arguments::FortranText;
-use rankwire_capi::objects::Kind;
-use rankwire_capi::section::{SectionArgument, Usage};
-use rankwire_capi::{Abi, Binding, Entry, Frame, Result, Subject, frames, run, run_on_sections};
+use rankwire_capi::{
+    Abi, Binding, Entry, FortranText, Frame, Kind, Result, SectionArgument, Subject, Usage, frames, run,
+    run_on_sections,
+};
 
 use crate::descriptor::Descriptor;
 

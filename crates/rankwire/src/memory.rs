@@ -102,8 +102,8 @@ pub(crate) fn item_datatype<T>() -> Result<Datatype> {
 }
 
 /// A block to read for each slice.
-pub(crate) fn blocks_of<T: Pod>(pieces: &[impl AsRef<[T]>]) -> Blocks {
-    Blocks::listed(pieces.iter().map(|piece| Region::of(piece.as_ref()).buffer()).collect())
+pub(crate) fn blocks_of<T: Pod>(pieces: &[&[T]]) -> Blocks {
+    Blocks::listed(pieces.iter().map(|piece| Region::of(piece).buffer()).collect())
 }
 
 /// A block to fill for each `Vec`.

@@ -1,11 +1,15 @@
-//! What the other crates' tests share: optional components, and commands that must succeed.
+//! What the other crates' tests share: optional components, commands that must succeed, and C [`Headers`].
 //!
 //! A test whose component is missing says so and passes. In CI, which sets `CI=true`, nothing is optional and it fails.
+
+mod headers;
 
 use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
+
+pub use headers::Headers;
 
 /// The outcome of looking for a component.
 pub trait Search {

@@ -13,7 +13,7 @@ mod loopback;
 #[cfg(not(loom))]
 pub mod network;
 #[cfg(not(loom))]
-pub mod ofi;
+mod ofi;
 mod remote;
 pub mod shm;
 #[cfg(all(any(test, feature = "sim"), not(loom)))]
@@ -24,7 +24,7 @@ mod stores;
 mod sync;
 mod thread;
 #[cfg(not(loom))]
-pub mod ucx;
+mod ucx;
 
 pub use capabilities::{Capabilities, Description, DeviceKind};
 pub use doorbell::{Doorbell, Ticket};

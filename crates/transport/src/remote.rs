@@ -27,6 +27,8 @@ pub struct RemoteLimits {
     pub atomics_32: bool,
     /// The same for 64 bits.
     pub atomics_64: bool,
+    /// Whether each atomic operation is really a message, which the owner's processor applies when it polls.
+    pub imitates_atomics: bool,
 }
 
 /// Memory of this process that an endpoint has opened to its peers.
@@ -106,16 +108,12 @@ pub trait RemoteMemory {
     /// Drops a key whose operations are complete. The owner may have deregistered it already.
     fn forget(&mut self, remote: Remote);
 
-    /// Whether a [`write`](Self::write) may start from this memory. It always may from the heap, or from 64 bytes.
-    fn can_write_from(&self, _memory: *const [u8]) -> bool {
-        true
-    }
-
-    /// Copies at least one byte to `offset`.
+    /// Copies at least one byte to `offset`. The error says that the device cannot take the memory at `from`, as with
+    /// constant data. Nothing is counted then, and a copy on the heap may do.
     ///
     /// # Safety
     /// The range is inside the remote memory, and `from` stays valid and unchanged until [`Completion::Local`].
-    unsafe fn write(&mut self, to: Remote, offset: usize, from: NonNull<[u8]>) -> Sent;
+    unsafe fn write(&mut self, to: Remote, offset: usize, from: NonNull<[u8]>) -> io::Result<Sent>;
 
     /// Copies at least one byte from `offset`.
     ///

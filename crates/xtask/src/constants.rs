@@ -76,7 +76,7 @@ pub fn rust_names() -> String {
 }
 
 /// For an ABI's crate: its values, in the table's order.
-pub fn rust_values(abi: Abi) -> String {
+pub(crate) fn rust_values(abi: Abi) -> String {
     let value = |constant: &Constant| constant.bits(abi).map_or("Abi::ABSENT".to_owned(), |bits| bits.to_string());
     let values: Vec<_> = constants().iter().map(value).collect();
     let for_fortran = "#[unsafe(no_mangle)]\nstatic RANKWIRE_ABI: &Abi = &ABI;\n";

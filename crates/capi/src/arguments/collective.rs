@@ -1,4 +1,4 @@
-//! What collectives take: roots, blocks, operations, and the form in which to run.
+//! What collectives take: roots, blocks, and the form in which to run.
 //!
 //! As in `data.rs`, the program promises that a buffer holds what the other arguments describe: here, a block for each
 //! rank or neighbour.
@@ -7,17 +7,15 @@
 use std::sync::Arc;
 
 use rankwire_datatype::{Buffer, Datatype};
-use rankwire_engine::collective::{Blocks, Collective, Reduction, Root, UserOp};
+use rankwire_engine::collective::{Blocks, Collective, Root};
 use rankwire_engine::{Comm, ErrorClass, Request};
 
 use super::raw::{self, Pointer};
 use super::{Address, Argument, Array, Data, Decode, Lazy, Out};
 use crate::abi::constants::{MPI_PROC_NULL, MPI_ROOT};
-use crate::callback::ReduceFunction;
 use crate::objects::datatype::TypeObject;
 use crate::objects::info::InfoObject;
-use crate::objects::op::{OpObject, Operation};
-use crate::objects::{AnyObject, Held, kind};
+use crate::objects::kind;
 use crate::{Frame, Parameter, Result};
 
 /// The parameters that follow a collective's communicator. A function that takes this serves three calls: such as
@@ -175,45 +173,4 @@ fn list<'a>(
         });
     }
     Ok(blocks)
-}
-
-impl OpObject {
-    /// The reduction of elements of the type that `datatype` gives, which only the program's own operations ask for.
-    #[inline(always)]
-    pub fn reduction<'a>(&self, datatype: impl FnOnce() -> Result<&'a TypeObject>) -> Result<Reduction> {
-        Ok(match **self {
-            Operation::Builtin(op) => Reduction::Builtin(op),
-            Operation::User { function, commutes } => ProgramOp::reduction(function, commutes, datatype()?),
-        })
-    }
-}
-
-/// The program's function, with the handle that it must be given, even if the program frees that meanwhile.
-struct ProgramOp {
-    function: ReduceFunction,
-    commutes: bool,
-    datatype: Held<kind::Datatype>,
-}
-
-impl ProgramOp {
-    #[inline(never)]
-    fn reduction(function: ReduceFunction, commutes: bool, datatype: &TypeObject) -> Reduction {
-        Reduction::User(Arc::new(Self { function, commutes, datatype: datatype.hold() }))
-    }
-}
-
-impl UserOp for ProgramOp {
-    fn commutes(&self) -> bool {
-        self.commutes
-    }
-
-    unsafe fn apply(&self, input: *const u8, inout: *mut u8, count: usize) {
-        let most = self.function.max_count();
-        for done in (0..count).step_by(most) {
-            let offset = (done as isize).wrapping_mul(self.datatype.datatype().extent());
-            let (input, inout) = (input.wrapping_offset(offset), inout.wrapping_offset(offset));
-            // SAFETY: these elements are among the `count` that the caller promises.
-            unsafe { self.function.call(input, inout, most.min(count - done), self.datatype.word()) };
-        }
-    }
 }

@@ -33,11 +33,6 @@ impl<T> Array<T> {
         self.address as i64 == self.parameter.abi.value(sentinel)
     }
 
-    /// Whether the argument is a null pointer.
-    pub fn is_null(&self) -> bool {
-        self.address.is_null()
-    }
-
     /// The first `len` elements.
     #[inline(always)]
     pub fn first(&self, len: usize) -> Result<Elements<T>> {

@@ -57,11 +57,6 @@ fn bytes(word: i64, parameter: Parameter, trim: Trim) -> Option<Vec<u8>> {
     (!address.is_null()).then(|| unsafe { read(address, len, trim) })
 }
 
-fn string(word: i64, parameter: Parameter, trim: Trim) -> Result<String> {
-    let bytes = bytes(word, parameter, trim).ok_or_else(|| parameter.null())?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
 /// A string's bytes, without Fortran's blanks at either end, or `None` for a null pointer.
 impl Decode for Option<Vec<u8>> {
     type Raw = raw::Text;
@@ -71,22 +66,24 @@ impl Decode for Option<Vec<u8>> {
     }
 }
 
+/// For names that the library interprets. What it must give back stays bytes, which need not be UTF-8.
 impl Decode for String {
     type Raw = raw::Text;
 
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        string(word, parameter, <[u8]>::trim_ascii)
+        let bytes = bytes(word, parameter, <[u8]>::trim_ascii).ok_or_else(|| parameter.null())?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
 
 /// An object's name or an error's text, whose leading blanks count in Fortran too.
-pub struct Caption(pub String);
+pub struct Caption(pub Vec<u8>);
 
 impl Decode for Caption {
     type Raw = raw::Text;
 
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        string(word, parameter, <[u8]>::trim_ascii_end).map(Self)
+        bytes(word, parameter, <[u8]>::trim_ascii_end).map(Self).ok_or_else(|| parameter.null())
     }
 }
 
@@ -99,7 +96,7 @@ pub struct TextOut {
 
 impl TextOut {
     /// Stores as much of `text` as fits into `room` bytes with its terminator, and tells how much that was.
-    pub fn set(&self, text: &str, room: usize) -> Result<usize> {
+    pub fn set(&self, text: &[u8], room: usize) -> Result<usize> {
         if room == 0 {
             return Ok(0);
         }
@@ -117,7 +114,7 @@ impl TextOut {
     }
 
     /// The same, when `room` comes in a variable, which gets the room that all of `text` needs.
-    pub fn set_and_measure(&self, text: &str, room: InOut<usize>) -> Result<()> {
+    pub fn set_and_measure(&self, text: &[u8], room: InOut<usize>) -> Result<()> {
         // Fortran does not count a terminator.
         let uncounted = usize::from(self.fortran_len.is_some());
         self.set(text, if room.value == 0 { 0 } else { room.value + uncounted })?;
@@ -131,8 +128,8 @@ impl TextOut {
     }
 
     /// As [`set`](Self::set), when a constant such as `MPI_MAX_OBJECT_NAME` gives the room.
-    pub fn set_within(&self, text: &str, room: Constant) -> Result<usize> {
-        self.set(text, self.parameter.abi.value(room) as usize)
+    pub fn set_within(&self, text: impl AsRef<[u8]>, room: Constant) -> Result<usize> {
+        self.set(text.as_ref(), self.parameter.abi.value(room) as usize)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Questions about the ABI and its Fortran side, and statuses in other languages.
+//! Questions about the ABI and its Fortran side.
 
 use super::prelude::*;
 
@@ -29,7 +29,7 @@ fn fortran_info() -> Info {
         ("complex", &[4, 8, 16, 32]),
     ];
     for (name, sizes) in sized {
-        sizes.iter().for_each(|size| info.set(&format!("mpi_{name}{size}_supported"), "true"));
+        sizes.iter().for_each(|size| info.set(format!("mpi_{name}{size}_supported"), "true"));
     }
     info.set("mpi_double_complex_supported", "true");
     info
@@ -62,15 +62,3 @@ pub fn abi_set_fortran_booleans(size: usize, _yes: Address, _no: Address) -> Res
     booleans(size)?;
     fail!(Abi, "the values of .TRUE. and .FALSE. are already set, to 1 and 0")
 }
-
-/// A status has the same layout in every language.
-pub fn status_c2f(from: StatusRef, to: StatusRef) -> Result<()> {
-    to.copy_from(&from);
-    Ok(())
-}
-
-pub use status_c2f as status_f2c;
-pub use status_c2f as status_c2f08;
-pub use status_c2f as status_f082c;
-pub use status_c2f as status_f2f08;
-pub use status_c2f as status_f082f;

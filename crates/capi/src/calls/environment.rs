@@ -31,7 +31,7 @@ fn start(caller: Caller, level: ThreadLevel) -> Result<()> {
     let world = process::start(level)?;
     CommObject::predefine(caller.abi, MPI_COMM_WORLD, world.comm.clone().into());
     CommObject::predefine(caller.abi, MPI_COMM_SELF, world.engine.self_comm().into());
-    super::processes::meet_parents(&world.comm)
+    super::processes::spawning::meet_parents(&world.comm)
 }
 
 pub fn finalize(caller: Caller) -> Result<()> {
@@ -45,7 +45,7 @@ pub fn finalize(caller: Caller) -> Result<()> {
 }
 
 pub fn abort(_comm: Lazy<&CommObject>, code: i32) -> Result<()> {
-    process::abort(code, &format!("MPI_Abort: the program ended the job with code {code}"))
+    crate::abort::abort(code, &format!("MPI_Abort: the program ended the job with code {code}"))
 }
 
 pub fn initialized(flag: Out<bool>) -> Result<()> {
@@ -73,11 +73,11 @@ pub fn get_version(version: Out<Constant>, subversion: Out<Constant>) -> Result<
 pub fn get_library_version(caller: Caller, version: TextOut, length: Out<usize>) -> Result<()> {
     let abi = if caller.abi.is_standard() { "standard" } else { "MPICH" };
     let text = format!("Rankwire {} (MPI 5.0, {abi} ABI)", env!("CARGO_PKG_VERSION"));
-    length.give(version.set_within(&text, MPI_MAX_LIBRARY_VERSION_STRING)?)
+    length.give(version.set_within(text, MPI_MAX_LIBRARY_VERSION_STRING)?)
 }
 
 pub fn get_processor_name(name: TextOut, length: Out<usize>) -> Result<()> {
-    length.give(name.set_within(&rankwire_bootstrap::host::name(), MPI_MAX_PROCESSOR_NAME)?)
+    length.give(name.set_within(rankwire_bootstrap::host::name(), MPI_MAX_PROCESSOR_NAME)?)
 }
 
 /// The kinds of resource that `MPI_Comm_split_type` can split by, and whether this process is confined to one of each.

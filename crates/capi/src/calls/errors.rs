@@ -50,7 +50,7 @@ pub fn error_class(caller: Caller, code: i32, class: Out<i32>) -> Result<()> {
 
 pub fn error_string(caller: Caller, code: i32, string: TextOut, length: Out<usize>) -> Result<()> {
     let text = codes::describe(caller.abi, code).ok_or_else(|| unknown(code))?;
-    length.give(string.set_within(&text, MPI_MAX_ERROR_STRING)?)
+    length.give(string.set_within(text, MPI_MAX_ERROR_STRING)?)
 }
 
 fn unknown(code: i32) -> Failure {
@@ -69,12 +69,12 @@ pub fn add_error_string(code: i32, Caption(text): Caption) -> Result<()> {
     codes::set_text(code, Some(text))
 }
 
-pub fn remove_error_class(class: i32) -> Result<()> {
-    codes::remove(class, true)
+pub fn remove_error_class(caller: Caller, class: i32) -> Result<()> {
+    codes::remove(caller.abi, class, true)
 }
 
-pub fn remove_error_code(code: i32) -> Result<()> {
-    codes::remove(code, false)
+pub fn remove_error_code(caller: Caller, code: i32) -> Result<()> {
+    codes::remove(caller.abi, code, false)
 }
 
 pub fn remove_error_string(code: i32) -> Result<()> {

@@ -3,7 +3,7 @@
 use rankwire_engine::{RankRange, Similarity};
 
 use super::prelude::*;
-use crate::objects::communicator::GroupObject;
+use crate::objects::group::GroupObject;
 
 type NewGroup = Out<Handle<kind::Group>>;
 

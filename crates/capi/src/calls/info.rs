@@ -8,22 +8,18 @@ use crate::objects::info::InfoObject;
 const MAX_KEY: usize = 255;
 
 /// A key of an info object.
-pub struct Key(String);
+pub struct Key(Vec<u8>);
 
 impl Decode for Key {
     type Raw = raw::Text;
 
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        let key = text(Decode::decode(word, parameter)?);
+        let key = Option::<Vec<u8>>::decode(word, parameter)?.unwrap_or_default();
         if key.is_empty() || key.len() > MAX_KEY {
             fail!(InfoKey, "the key has {} characters, but it must have from 1 to {MAX_KEY}", key.len());
         }
         Ok(Self(key))
     }
-}
-
-fn text(bytes: Option<Vec<u8>>) -> String {
-    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
 }
 
 pub fn info_create(info: Out<Handle<kind::Info>>) -> Result<()> {
@@ -32,8 +28,7 @@ pub fn info_create(info: Out<Handle<kind::Info>>) -> Result<()> {
 
 pub fn info_create_env(argc: usize, argv: Texts, info: Out<Handle<kind::Info>>) -> Result<()> {
     let given: Vec<_> = (0..argc).map_while(|index| argv.get(index)).collect();
-    let given = given.iter().map(|argument| String::from_utf8_lossy(argument).into_owned());
-    info.give(if given.len() == 0 { Info::of_process() } else { Info::environment(given) }.into_handle()?)
+    info.give(if given.is_empty() { Info::of_process() } else { Info::environment(&given) }.into_handle()?)
 }
 
 pub fn info_dup(info: &InfoObject, copy: Out<Handle<kind::Info>>) -> Result<()> {
@@ -47,28 +42,26 @@ pub fn info_free(info: InOut<&InfoObject>) -> Result<()> {
 }
 
 pub fn info_set(caller: Caller, info: &InfoObject, key: Key, value: Option<Vec<u8>>) -> Result<()> {
-    if value.is_none() {
-        fail!(InfoValue, "value is a null pointer, but it must be a string");
-    }
-    let (value, limit) = (text(value), caller.abi.value(MPI_MAX_INFO_VAL));
+    let Some(value) = value else { fail!(InfoValue, "value is a null pointer, but it must be a string") };
+    let limit = caller.abi.value(MPI_MAX_INFO_VAL);
     if value.len() as i64 > limit {
         fail!(InfoValue, "the value has {} characters, but it may have at most {limit}", value.len());
     }
-    lock(info).set(&key.0, &value);
+    lock(info).set(key.0, value);
     Ok(())
 }
 
 pub fn info_delete(info: &InfoObject, Key(key): Key) -> Result<()> {
     if lock(info).remove(&key).is_none() {
-        fail!(InfoNokey, "the info object has no key {key:?}");
+        fail!(InfoNokey, "the info object has no key {:?}", String::from_utf8_lossy(&key));
     }
     Ok(())
 }
 
 /// Tells through `found` whether the key is there, and passes on its value if so.
-fn with_value(info: &InfoObject, key: Key, found: Out<bool>, give: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+fn with_value(info: &InfoObject, key: Key, found: Out<bool>, give: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
     let info = lock(info);
-    let value = info.get(&key.0);
+    let value = info.value(&key.0);
     found.set(value.is_some());
     value.map_or(Ok(()), give)
 }
@@ -92,13 +85,13 @@ pub fn info_get_string(
 }
 
 pub fn info_get_nkeys(info: &InfoObject, count: Out<usize>) -> Result<()> {
-    count.give(lock(info).iter().len())
+    count.give(lock(info).entries().len())
 }
 
 pub fn info_get_nthkey(info: &InfoObject, n: usize, key: TextOut) -> Result<()> {
     let info = lock(info);
-    let Some((name, _)) = info.iter().nth(n) else {
-        fail!(Arg, "n is {n}, but the info object has {} keys", info.iter().len());
+    let Some((name, _)) = info.entries().nth(n) else {
+        fail!(Arg, "n is {n}, but the info object has {} keys", info.entries().len());
     };
     key.set(name, MAX_KEY + 1).map(drop)
 }

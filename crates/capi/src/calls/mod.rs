@@ -6,7 +6,6 @@ mod abi;
 mod attributes;
 mod collective;
 mod communicator;
-mod communicator_constructors;
 mod datatype;
 mod environment;
 mod errors;
@@ -44,6 +43,8 @@ mod prelude {
     pub use crate::objects::datatype::TypeObject;
     pub use crate::objects::info::Info;
     pub use crate::objects::{Handle, Kind, kind};
-    pub use crate::{Caller, Failure, Result};
-    pub(crate) use crate::{lock, process};
+    pub(crate) use crate::{Caller, Failure, Result, lock, process};
+
+    /// Where a constructor's communicator goes.
+    pub type NewComm = Out<Handle<kind::Comm>>;
 }

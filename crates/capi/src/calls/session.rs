@@ -53,7 +53,7 @@ pub fn session_get_nth_pset(
     let Some((text, _)) = ProcessSet::ALL.get(n) else {
         fail!(Arg, "n is {n}, but the session has {} process sets", ProcessSet::ALL.len());
     };
-    name.set_and_measure(text, room)
+    name.set_and_measure(text.as_bytes(), room)
 }
 
 pub fn session_get_pset_info(_session: &SessionObject, name: String, info: Out<Handle<kind::Info>>) -> Result<()> {

@@ -5,8 +5,6 @@ use rankwire_engine::topology::{self, Cartesian, DistributedGraph, Edges, Graph}
 
 use super::prelude::*;
 
-type NewComm = Out<Handle<kind::Comm>>;
-
 pub(super) fn topology_of(comm: &Comm) -> Result<&Topology> {
     let Some(topology) = comm.topology() else {
         fail!(Topology, "the communicator has no topology, but this call needs one");

@@ -22,8 +22,14 @@ struct Codes {
     /// The latest code and message for each serial number.
     recent: Vec<(i32, String)>,
     issued: usize,
-    /// The program's classes and codes, with the class and the text of each.
-    added: BTreeMap<i32, (i32, Option<String>)>,
+    /// The program's classes and codes.
+    added: BTreeMap<i32, Added>,
+}
+
+struct Added {
+    /// A class is its own.
+    class: i32,
+    text: Option<Vec<u8>>,
 }
 
 static CODES: Mutex<Codes> = Mutex::new(Codes { recent: Vec::new(), issued: 0, added: BTreeMap::new() });
@@ -58,21 +64,21 @@ fn class_value(abi: &Abi, class: ErrorClass) -> i32 {
 /// The class of `code`, if it is a code at all.
 pub fn class_of(abi: &Abi, code: i32) -> Option<i32> {
     if i64::from(code) > abi.value(MPI_ERR_LASTCODE) {
-        return lock(&CODES).added.get(&code).map(|&(class, _)| class);
+        return lock(&CODES).added.get(&code).map(|added| added.class);
     }
-    let class = if SERIALS.contains(&(code / STEP)) { code % STEP } else { code };
+    let class = if SERIALS.contains(&(code / STEP)) && code % STEP != 0 { code % STEP } else { code };
     meaning(abi, class).map(|_| class)
 }
 
 /// What `MPI_Error_string` says.
-pub fn describe(abi: &Abi, code: i32) -> Option<String> {
+pub fn describe(abi: &Abi, code: i32) -> Option<Vec<u8>> {
     let class = class_of(abi, code)?;
     let codes = lock(&CODES);
-    if let Some((_, text)) = codes.added.get(&code) {
-        return Some(text.clone().unwrap_or_default());
+    if let Some(added) = codes.added.get(&code) {
+        return Some(added.text.clone().unwrap_or_default());
     }
     let recent = codes.recent.iter().find(|&&(each, _)| each == code);
-    recent.map(|(_, message)| message.clone()).or_else(|| meaning(abi, class))
+    recent.map(|(_, message)| message.clone()).or_else(|| meaning(abi, class)).map(String::into_bytes)
 }
 
 /// The attribute `MPI_LASTUSEDCODE`.
@@ -88,17 +94,17 @@ pub fn add(abi: &Abi, class: Option<i32>) -> Result<i32> {
     }
     let mut codes = lock(&CODES);
     let code = codes.added.last_key_value().map_or(abi.value(MPI_ERR_LASTCODE) as i32, |(&last, _)| last) + 1;
-    codes.added.insert(code, (class.unwrap_or(code), None));
+    codes.added.insert(code, Added { class: class.unwrap_or(code), text: None });
     if class.is_none() {
-        codes.publish_last_class();
+        codes.publish_last_class(abi);
     }
     Ok(code)
 }
 
 /// Sets or removes the text of a code that the program added.
-pub fn set_text(code: i32, text: Option<String>) -> Result<()> {
+pub fn set_text(code: i32, text: Option<Vec<u8>>) -> Result<()> {
     let mut codes = lock(&CODES);
-    let (_, old) = codes.own(code)?;
+    let old = &mut codes.own(code)?.text;
     if old.is_none() && text.is_none() {
         fail!(Arg, "error code {code} has no string to remove");
     }
@@ -107,9 +113,9 @@ pub fn set_text(code: i32, text: Option<String>) -> Result<()> {
 }
 
 /// Removes a class or a code that the program added.
-pub fn remove(code: i32, is_class: bool) -> Result<()> {
+pub fn remove(abi: &Abi, code: i32, is_class: bool) -> Result<()> {
     let mut codes = lock(&CODES);
-    let (class, text) = codes.own(code)?;
+    let Added { class, text } = codes.own(code)?;
     if (*class == code) != is_class {
         fail!(Arg, "{code} is an error {}", if is_class { "code, not a class" } else { "class, not a code" });
     }
@@ -117,26 +123,26 @@ pub fn remove(code: i32, is_class: bool) -> Result<()> {
         fail!(Other, "{code} still has a string: call MPI_Remove_error_string first");
     }
     // A class is older, and so lower, than its codes.
-    if is_class && let Some((member, _)) = codes.added.range(code + 1..).find(|&(_, &(class, _))| class == code) {
+    if is_class && let Some((member, _)) = codes.added.range(code + 1..).find(|(_, added)| added.class == code) {
         fail!(Other, "error class {code} still has the code {member}: call MPI_Remove_error_code first");
     }
     codes.added.remove(&code);
     if is_class {
-        codes.publish_last_class();
+        codes.publish_last_class(abi);
     }
     Ok(())
 }
 
 impl Codes {
-    fn own(&mut self, code: i32) -> Result<&mut (i32, Option<String>)> {
+    fn own(&mut self, code: i32) -> Result<&mut Added> {
         let Some(entry) = self.added.get_mut(&code) else {
             fail!(Arg, "the error code is {code}, but it must come from MPI_Add_error_class or MPI_Add_error_code");
         };
         Ok(entry)
     }
 
-    fn publish_last_class(&self) {
-        let last = self.added.iter().rfind(|&(code, (class, _))| code == class);
-        LAST_USED.store(last.map_or(0, |(&class, _)| class), Ordering::Relaxed);
+    fn publish_last_class(&self, abi: &Abi) {
+        let last = self.added.iter().rfind(|&(&code, added)| code == added.class);
+        LAST_USED.store(last.map_or(abi.value(MPI_ERR_LASTCODE) as i32, |(&class, _)| class), Ordering::Relaxed);
     }
 }

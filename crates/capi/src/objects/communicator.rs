@@ -1,22 +1,18 @@
-//! Communicators and groups as the program sees them.
+//! Communicators as the program sees them.
 
-use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rankwire_engine::{Comm, ContextId, Group, PendingComm};
+use rankwire_engine::{Comm, ContextId, PendingComm};
 
 use super::info::Info;
 use super::memory_kinds::MemoryKinds;
 use super::session::Lineage;
 use super::{Handle, Holds, Object, kind};
-use crate::abi::constants::MPI_GROUP_EMPTY;
 use crate::failure::fail;
-use crate::{Abi, Result, lock};
+use crate::{Result, lock};
 
 /// What an `MPI_Comm` stands for.
 pub type CommObject = Object<kind::Comm>;
-/// What an `MPI_Group` stands for.
-pub type GroupObject = Object<kind::Group>;
 
 /// The assertions that a communicator records. Matching costs the same with them as without.
 const ASSERTIONS: [&str; 5] = [
@@ -121,45 +117,5 @@ impl CommObject {
     /// The handle of such an object, or the null handle for a rank that is not part of it.
     pub fn child_handle(&self, comm: Option<Arc<Comm>>) -> Result<Handle<kind::Comm>> {
         comm.map_or(Ok(Handle::NULL), |comm| Ok(self.child(comm.into())?.handle()))
-    }
-}
-
-/// A group, with the session that it stems from. It dereferences to the engine's group.
-pub struct Members {
-    group: Group,
-    /// What communicators that are made from it inherit.
-    pub lineage: Lineage,
-}
-
-impl Deref for Members {
-    type Target = Group;
-
-    fn deref(&self) -> &Group {
-        &self.group
-    }
-}
-
-impl Holds for kind::Group {
-    type Value = Members;
-
-    fn predefine(abi: &'static Abi) {
-        GroupObject::predefine(abi, MPI_GROUP_EMPTY, Members { group: Group::EMPTY, lineage: Lineage::WORLD });
-    }
-}
-
-impl Handle<kind::Group> {
-    /// A new handle for `group`, or `MPI_GROUP_EMPTY`.
-    pub fn of_group(group: Group) -> Result<Self> {
-        Lineage::WORLD.group_handle(group)
-    }
-}
-
-impl Lineage {
-    /// A new handle for a group that stems from this, or `MPI_GROUP_EMPTY`.
-    pub fn group_handle(&self, group: Group) -> Result<Handle<kind::Group>> {
-        match group.is_empty() {
-            true => Ok(Handle::named(MPI_GROUP_EMPTY)),
-            false => Handle::new(Members { group, lineage: self.clone() }),
-        }
     }
 }

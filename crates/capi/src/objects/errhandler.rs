@@ -6,9 +6,10 @@ use rankwire_engine::ContextId;
 
 use super::{AnyObject, Handle, Held, Holds, Kind, Object, kind, table};
 use crate::abi::constants::*;
+use crate::abort::abort;
 use crate::callback::ErrorFunction;
 use crate::failure::fail;
-use crate::{Abi, Result, codes, lock, process};
+use crate::{Abi, Result, codes, lock};
 
 /// What an `MPI_Errhandler` stands for.
 pub type ErrhandlerObject = Object<kind::Errhandler>;
@@ -70,17 +71,17 @@ impl<K: Holds> Object<K> {
 
     /// `MPI_Comm_call_errhandler` and its like.
     pub fn call_errhandler(&self, abi: &Abi, code: i32) {
-        Target::on(K::KIND, self).call(abi, code);
+        Recipient::on(K::KIND, self).call(abi, code);
     }
 }
 
-/// A handler, and the handle to call it with.
-pub struct Target {
+/// Who hears of an error: a handler, and the handle to call it with.
+pub struct Recipient {
     handler: Errhandler,
     handle: i64,
 }
 
-impl Target {
+impl Recipient {
     fn on(kind: Kind, object: &dyn AnyObject) -> Self {
         let default = if kind == Kind::File { Errhandler::Return } else { Errhandler::Abort };
         Self { handler: object.errhandler().map_or(default, |handler| **handler), handle: object.word() }
@@ -100,8 +101,8 @@ impl Target {
         // In MPICH, a communicator or window that was never given a handler follows `MPI_COMM_WORLD`.
         let follows = matches!(kind, Kind::Comm | Kind::Win) && !abi.is_standard() && object.errhandler().is_none();
         if let Some(world) = follows.then(|| table::find_any(Kind::Comm, abi.handle(MPI_COMM_WORLD))).flatten() {
-            let target = Self::on(Kind::Comm, &*world);
-            return Some(if kind == Kind::Comm { Self { handle, ..target } } else { target });
+            let recipient = Self::on(Kind::Comm, &*world);
+            return Some(if kind == Kind::Comm { Self { handle, ..recipient } } else { recipient });
         }
         Some(Self::on(kind, &*object))
     }
@@ -130,13 +131,13 @@ impl Target {
     /// Raises an error on the program's behalf.
     pub fn call(self, abi: &Abi, code: i32) {
         let text = codes::describe(abi, code).unwrap_or_default();
-        self.invoke(abi, code, &format!("the program raised error {code}: {text}"));
+        self.invoke(abi, code, &format!("the program raised error {code}: {}", String::from_utf8_lossy(&text)));
     }
 
     /// Gives the code for the call to return, which a handler of the program's may have changed.
     pub(crate) fn invoke(self, abi: &Abi, code: i32, message: &str) -> i32 {
         match self.handler {
-            Errhandler::Abort => process::abort(codes::class_of(abi, code).unwrap_or(code), message),
+            Errhandler::Abort => abort(codes::class_of(abi, code).unwrap_or(code), message),
             Errhandler::Return => code,
             Errhandler::Call(_, function) => function.call(self.handle, code),
         }

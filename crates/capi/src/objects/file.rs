@@ -1,17 +1,16 @@
-//! Files as the program sees them, and the data representations that it has registered.
+//! Files as the program sees them.
 
 use std::sync::{Arc, Mutex};
 
-use rankwire_engine::file::{Converter, Direction, File, Representation};
-use rankwire_engine::{ContextId, Error};
+use rankwire_engine::ContextId;
+use rankwire_engine::file::{Converter, Direction, File};
 
+use super::datarep::Datarep;
 use super::datatype::TypeObject;
 use super::memory_kinds::MemoryKinds;
 use super::{Holds, Object, kind};
-use crate::abi::constants::{MPI_BYTE, MPI_MAX_DATAREP_STRING};
+use crate::abi::constants::MPI_BYTE;
 use crate::arguments::Data;
-use crate::callback::DatarepFunctions;
-use crate::failure::fail;
 use crate::{Abi, Result, lock};
 
 /// What an `MPI_File` stands for.
@@ -63,63 +62,5 @@ impl FileValue {
         Ok(Some(Box::new(move |data, items, in_file| {
             Ok(functions.convert(direction, (data, datatype.handle().word(abi)), items, in_file)?)
         })))
-    }
-}
-
-/// A data representation, by its name.
-#[derive(Clone)]
-pub struct Datarep {
-    /// As the program spells it.
-    pub name: String,
-    /// `None` for a predefined one.
-    functions: Option<DatarepFunctions>,
-}
-
-/// They last as long as the process.
-static REGISTERED: Mutex<Vec<Datarep>> = Mutex::new(Vec::new());
-
-/// Programs written for ROMIO also spell these in capitals.
-fn is_predefined(name: &str) -> bool {
-    ["native", "internal", "external32"].iter().any(|known| name.eq_ignore_ascii_case(known))
-}
-
-impl Datarep {
-    /// `MPI_Register_datarep`.
-    pub fn register(abi: &Abi, name: String, functions: DatarepFunctions) -> Result<()> {
-        let longest = abi.value(MPI_MAX_DATAREP_STRING) as usize - 1;
-        if !(1..=longest).contains(&name.len()) {
-            fail!(Arg, "datarep has {} characters, but it must have 1 to {longest}", name.len());
-        }
-        let mut registered = lock(&REGISTERED);
-        if is_predefined(&name) || registered.iter().any(|datarep| datarep.name == name) {
-            fail!(DupDatarep, "the data representation \"{name}\" exists already, so this one needs another name");
-        }
-        registered.push(Self { name, functions: Some(functions) });
-        Ok(())
-    }
-
-    /// A predefined or registered one.
-    pub fn find(name: &str) -> Result<Self> {
-        if is_predefined(name) {
-            return Ok(Self { name: name.to_ascii_lowercase(), functions: None });
-        }
-        let Some(datarep) = lock(&REGISTERED).iter().find(|datarep| datarep.name == name).cloned() else {
-            fail!(
-                UnsupportedDatarep,
-                "datarep is \"{name}\", but it must be \"native\", \"internal\", \"external32\" or a registered name"
-            );
-        };
-        Ok(datarep)
-    }
-
-    /// What the engine needs of it. `internal` is the same as `native`.
-    pub fn representation(&self) -> Representation {
-        match self.functions {
-            Some(functions) => {
-                Representation::User(Arc::new(move |named| functions.size_of(named).map_err(Error::from)))
-            }
-            None if self.name == "external32" => Representation::External32,
-            None => Representation::Native,
-        }
     }
 }

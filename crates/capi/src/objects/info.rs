@@ -1,5 +1,7 @@
 //! Info objects.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::sync::Mutex;
 
 use super::{Handle, Holds, Object, kind};
@@ -13,8 +15,8 @@ pub type InfoObject = Object<kind::Info>;
 /// Keys and values, in the order in which the keys were first set.
 ///
 /// As an argument it is a copy of the program's object, and empty for `MPI_INFO_NULL`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Info(Vec<(String, String)>);
+#[derive(Clone, Default)]
+pub struct Info(Vec<(Vec<u8>, Vec<u8>)>);
 
 impl Holds for kind::Info {
     type Value = Mutex<Info>;
@@ -27,48 +29,59 @@ impl Holds for kind::Info {
 impl Info {
     /// How this process was started.
     pub fn of_process() -> Self {
-        Self::environment(std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()))
+        Self::environment(&std::env::args_os().map(OsString::into_vec).collect::<Vec<_>>())
     }
 
     /// The same, given its command line.
-    pub fn environment(mut arguments: impl Iterator<Item = String>) -> Self {
+    pub fn environment(words: &[Vec<u8>]) -> Self {
         let mut info = Self::default();
-        if let Some(command) = arguments.next() {
-            info.set("command", &command);
+        if let [command, arguments @ ..] = words {
+            info.set("command", command);
+            if !arguments.is_empty() {
+                info.set("argv", arguments.join(&b' '));
+            }
         }
-        if let Some(rest) = arguments.reduce(|all, next| format!("{all} {next}")) {
-            info.set("argv", &rest);
-        }
-        info.set("host", &rankwire_bootstrap::host::name());
+        info.set("host", rankwire_bootstrap::host::name());
         info.set("arch", std::env::consts::ARCH);
         if let Ok(folder) = std::env::current_dir() {
-            info.set("wdir", &folder.to_string_lossy());
+            info.set("wdir", folder.into_os_string().into_vec());
         }
         info
     }
 
+    /// The keys and their values.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (&[u8], &[u8])> {
+        self.0.iter().map(|(key, value)| (key.as_slice(), value.as_slice()))
+    }
+
     /// The value of `key`.
+    pub fn value(&self, key: &[u8]) -> Option<&[u8]> {
+        self.entries().find(|&(each, _)| each == key).map(|(_, value)| value)
+    }
+
+    /// The entries that are UTF-8, as all hints that the library understands are.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.entries().filter_map(|(key, value)| str::from_utf8(key).ok().zip(str::from_utf8(value).ok()))
+    }
+
+    /// The value of a hint. One that is not UTF-8 reads as U+FFFD, and so is refused or ignored as any unknown value is.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.iter().find(|&(each, _)| each == key).map(|(_, value)| value)
+        Some(str::from_utf8(self.value(key.as_bytes())?).unwrap_or("\u{FFFD}"))
     }
 
     /// Adds a key, or replaces its value.
-    pub fn set(&mut self, key: &str, value: &str) {
+    pub fn set(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
+        let (key, value) = (key.as_ref(), value.as_ref().to_vec());
         match self.0.iter_mut().find(|(each, _)| each == key) {
-            Some((_, old)) => value.clone_into(old),
-            None => self.0.push((key.to_owned(), value.to_owned())),
+            Some((_, old)) => *old = value,
+            None => self.0.push((key.to_vec(), value)),
         }
     }
 
     /// Removes a key, and gives its value.
-    pub fn remove(&mut self, key: &str) -> Option<String> {
-        let position = self.iter().position(|(each, _)| each == key)?;
+    pub fn remove(&mut self, key: &[u8]) -> Option<Vec<u8>> {
+        let position = self.entries().position(|(each, _)| each == key)?;
         Some(self.0.remove(position).1)
-    }
-
-    /// The keys and their values.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// Makes an object of it, for the program.

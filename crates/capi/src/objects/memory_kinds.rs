@@ -48,7 +48,7 @@ impl MemoryKinds {
                 offered.push(kind);
             }
         }
-        hints.set(OFFERED, &offered.join(","));
+        hints.set(OFFERED, offered.join(","));
         self.asserted.iter().for_each(|kinds| hints.set(ASSERTED, kinds));
         hints
     }

@@ -2,9 +2,11 @@
 
 pub mod attributes;
 pub mod communicator;
+pub mod datarep;
 pub mod datatype;
 pub mod errhandler;
 pub mod file;
+pub mod group;
 pub mod info;
 pub mod kind;
 pub mod memory_kinds;
@@ -52,7 +54,7 @@ pub struct Object<K: Holds> {
 
 #[derive(Default)]
 struct Common {
-    name: Option<Box<str>>,
+    name: Option<Box<[u8]>>,
     errhandler: Option<Held<kind::Errhandler>>,
     attributes: Vec<attributes::Attribute>,
 }
@@ -127,16 +129,19 @@ impl<K: Holds> Object<K> {
     }
 
     /// `MPI_Comm_set_name` and its like.
-    pub fn set_name(&self, name: &str) {
-        lock(&self.common).name = Some(name.trim_end_matches(' ').into());
+    pub fn set_name(&self, mut name: &[u8]) {
+        while let [shorter @ .., b' '] = name {
+            name = shorter;
+        }
+        lock(&self.common).name = Some(name.into());
     }
 
     /// `MPI_Comm_get_name` and its like, which also name the null handle.
     pub fn get_name(object: Option<&Self>, name: TextOut, length: Out<usize>) -> Result<()> {
-        let given = object.and_then(|object| lock(&object.common).name.as_deref().map(str::to_owned));
+        let given = object.and_then(|object| lock(&object.common).name.as_deref().map(<[u8]>::to_vec));
         let constant = object.map_or(Some(K::KIND.null()), Self::constant);
-        let text = given.or_else(|| constant.map(|constant| constant.to_string())).unwrap_or_default();
-        length.give(name.set_within(&text, MPI_MAX_OBJECT_NAME)?)
+        let text = given.or_else(|| constant.map(|constant| constant.to_string().into())).unwrap_or_default();
+        length.give(name.set_within(text, MPI_MAX_OBJECT_NAME)?)
     }
 }
 
@@ -168,7 +173,7 @@ impl<K: Holds> AnyObject for Object<K> {
     }
 
     fn name(&self) -> Option<String> {
-        let given = lock(&self.common).name.as_deref().map(str::to_owned);
+        let given = lock(&self.common).name.as_deref().map(|name| String::from_utf8_lossy(name).into_owned());
         given.filter(|name| !name.is_empty()).or_else(|| self.constant.map(|constant| constant.to_string()))
     }
 

@@ -1,11 +1,13 @@
 //! Reduction operations as the program sees them.
 
 use rankwire_datatype::Op;
+use rankwire_engine::collective::Reduction;
 
+use super::datatype::TypeObject;
 use super::{Holds, Object, kind};
-use crate::Abi;
 use crate::abi::constants;
 use crate::callback::ReduceFunction;
+use crate::{Abi, Result};
 
 /// What an `MPI_Op` stands for.
 pub type OpObject = Object<kind::Op>;
@@ -33,5 +35,16 @@ impl Holds for kind::Op {
                 OpObject::predefine(abi, constant, Operation::Builtin(op));
             }
         }
+    }
+}
+
+impl OpObject {
+    /// The reduction of elements of the type that `datatype` gives, which only the program's own operations ask for.
+    #[inline(always)]
+    pub fn reduction<'a>(&self, datatype: impl FnOnce() -> Result<&'a TypeObject>) -> Result<Reduction> {
+        Ok(match **self {
+            Operation::Builtin(op) => Reduction::Builtin(op),
+            Operation::User { function, commutes } => function.reduction(commutes, datatype()?),
+        })
     }
 }

@@ -103,7 +103,7 @@ impl Win {
 
     /// Takes up the hints that it knows.
     pub fn set_hints(&self, info: &Info) {
-        let known = HINTS.into_iter().filter_map(|(key, _)| Some((key, info.get(key)?)));
+        let known = HINTS.into_iter().filter_map(|(key, _)| Some((key, info.value(key.as_bytes())?)));
         known.for_each(|(key, value)| lock(&self.hints).set(key, value));
         lock(&self.memory_kinds).set_hints(info);
     }

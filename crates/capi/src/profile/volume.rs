@@ -9,7 +9,7 @@ use rankwire_engine::Comm;
 
 use crate::Frame;
 use crate::abi::constants::MPI_IN_PLACE;
-use crate::arguments::{Address, Array};
+use crate::arguments::{Address, Array, Decode};
 use crate::objects::datatype::TypeObject;
 
 /// Where one call has its data.
@@ -34,6 +34,16 @@ enum Position {
     Value(u8),
     /// An array, with an element for each block.
     List(u8),
+}
+
+impl Position {
+    /// What it says of the block that has this index.
+    fn read<T: Decode>(self, frame: &Frame, index: usize) -> Option<T> {
+        match self {
+            Self::Value(at) => frame.decode(at).ok(),
+            Self::List(at) => frame.decode::<Array<T>>(at).ok()?.first(index + 1).ok()?.get(index).ok(),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -80,25 +90,14 @@ impl Volume {
             let comm: &Arc<Comm> = frame.decode(comm).ok()?;
             Some(match partners {
                 Partners::Members => comm.size() as usize,
-                Partners::Targets => comm.remote_group().unwrap_or(comm.group()).size() as usize,
+                Partners::Targets => comm.targets().size() as usize,
                 Partners::Neighbors if side.is_incoming => comm.topology()?.degrees(comm.rank()).0,
                 Partners::Neighbors => comm.topology()?.degrees(comm.rank()).1,
             })
         })?;
         let block = |index| {
-            let count: usize = match side.count {
-                Position::Value(at) => frame.decode(at),
-                Position::List(at) => frame.decode::<Array<usize>>(at).and_then(|all| all.first(blocks)?.get(index)),
-            }
-            .ok()
-            .filter(|&count| count > 0)?;
-            let datatype: &TypeObject = match side.datatype {
-                Position::Value(at) => frame.decode(at),
-                Position::List(at) => {
-                    frame.decode::<Array<&TypeObject>>(at).and_then(|all| all.first(blocks)?.get(index))
-                }
-            }
-            .ok()?;
+            let count = side.count.read::<usize>(frame, index).filter(|&count| count > 0)?;
+            let datatype: &TypeObject = side.datatype.read(frame, index)?;
             (count as u64).checked_mul(datatype.datatype().size() as u64)
         };
         Some((0..blocks).filter_map(block).fold(0, u64::saturating_add))

@@ -29,6 +29,7 @@ static void numbers_and_pointers(void)
     REFUSED(MPI_Bcast(&x, 1, MPI_INT, -77, WORLD), MPI_ERR_ROOT, "root is -77");
     REFUSED(MPI_Allreduce(&x, &x, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "use MPI_IN_PLACE");
     REFUSED(MPI_Free_mem(&x), MPI_ERR_BASE, "MPI_Alloc_mem");
+    REFUSED(MPI_Error_class(2048, &x), MPI_ERR_ARG, "errorcode is 2048");
     REFUSED(MPI_Init(NULL, NULL), MPI_ERR_OTHER, "only once");
 }
 

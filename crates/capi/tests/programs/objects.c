@@ -37,6 +37,16 @@ static void record_error(MPI_Comm *comm, int *code, ...)
     raised = class_of(*code);
 }
 
+static void error_classes(void)
+{
+    int class, found, *last;
+    MPI_Comm_get_attr(WORLD, MPI_LASTUSEDCODE, &last, &found);
+    MPI_Add_error_class(&class);
+    CHECK(found && *last == class);
+    MPI_Remove_error_class(class);
+    CHECK(*last == MPI_ERR_LASTCODE);
+}
+
 static void error_handlers(void)
 {
     MPI_Errhandler handler;
@@ -76,6 +86,29 @@ static void large_contents(void)
     MPI_Type_free(&vector);
 }
 
+/* These are Latin-1, and no UTF-8. */
+static void strings_keep_their_bytes(void)
+{
+    MPI_Info info;
+    char text[MPI_MAX_ERROR_STRING];
+    int length = sizeof text, found, class;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "\xe8", "caf\xe9");
+    MPI_Info_set(info, "\xe9", "other");
+    MPI_Info_get_string(info, "\xe8", &length, text, &found);
+    CHECK(found && !strcmp(text, "caf\xe9"));
+    MPI_Info_free(&info);
+
+    MPI_Comm_set_name(MPI_COMM_SELF, "m\xeame  ");
+    MPI_Comm_get_name(MPI_COMM_SELF, text, &length);
+    CHECK(length == 4 && !strcmp(text, "m\xeame"));
+
+    MPI_Add_error_class(&class);
+    MPI_Add_error_string(class, "rat\xe9");
+    MPI_Error_string(class, text, &length);
+    CHECK(length == 4 && !strcmp(text, "rat\xe9"));
+}
+
 static void info_outside_mpi(void)
 {
     MPI_Info info;
@@ -93,8 +126,10 @@ int main(void)
     info_outside_mpi();
     start();
     attributes();
+    error_classes();
     error_handlers();
     large_contents();
+    strings_keep_their_bytes();
     finish();
     CHECK(deleted == 2);
     info_outside_mpi();

@@ -2,10 +2,10 @@
 #include "check.h"
 #include <unistd.h>
 
-enum { MOST = 3 << 20, GUARD = 0xa5 };
+enum { MOST = 3 << 20, PAST_CACHE = (8 << 20) + 13, GUARD = 0xa5 };
 enum { ON_TIME, SENDER_AWAY, RECEIVER_LATE, RECEIVER_ASLEEP, TIMINGS };
 
-static unsigned char out[2 * MOST + 64], in[2 * MOST + 64];
+static unsigned char out[PAST_CACHE + 64], in[PAST_CACHE + 64];
 
 static unsigned char byte_at(int sender, int length, long place)
 {
@@ -35,6 +35,20 @@ static void pass_on(int length, int timing, MPI_Datatype sparse, int out_step, i
     CHECK(to[-1] == GUARD && to[(long)length * in_step] == GUARD);
     for (long i = 0; i < length; i++)
         CHECK(to[i * in_step] == byte_at(left, length, i) && (in_step == 1 || to[i * in_step + 1] == GUARD));
+}
+
+/* A message that its receiver stores past the cache, and whose last pieces do not fit. */
+static void overflow(void)
+{
+    enum { ROOM = PAST_CACHE - 70001 };
+    int left = (rank + ranks - 1) % ranks, right = (rank + 1) % ranks;
+    for (long i = 0; i < PAST_CACHE; i++) out[i] = byte_at(rank, ROOM, i);
+    memset(in, GUARD, sizeof in);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    int code = MPI_Sendrecv(out, PAST_CACHE, MPI_BYTE, right, 0, in + 5, ROOM, MPI_BYTE, left, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+    CHECK(class_of(code) == MPI_ERR_TRUNCATE);
+    for (long i = -5; i < PAST_CACHE; i++) CHECK(in[5 + i] == (i < 0 || i >= ROOM ? GUARD : byte_at(left, ROOM, i)));
 }
 
 /* More short messages than a mailbox holds, to receives that are all posted. */
@@ -67,6 +81,8 @@ int main(void)
                 pass_on(length, timing, sparse, 1, 1);
                 pass_on(length, timing, sparse, 1 + timing % 2, 2 - timing % 2);
             }
+    pass_on(PAST_CACHE, ON_TIME, sparse, 1, 1);
+    overflow();
     stream();
     MPI_Type_free(&sparse);
     return finish();

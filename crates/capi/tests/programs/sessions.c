@@ -46,6 +46,8 @@ static void errors_reach_the_session(void)
     MPI_Info_create(&info);
     MPI_Info_set(info, "thread_level", "many");
     CHECK(class_of(MPI_Session_init(info, MPI_ERRORS_RETURN, &session)) == MPI_ERR_INFO_VALUE);
+    MPI_Info_set(info, "thread_level", "\xe9");
+    CHECK(class_of(MPI_Session_init(info, MPI_ERRORS_RETURN, &session)) == MPI_ERR_INFO_VALUE);
     MPI_Info_free(&info);
     MPI_Session_create_errhandler(count_error, &handler);
     MPI_Session_init(MPI_INFO_NULL, handler, &session);

@@ -70,7 +70,7 @@ static void commands_get_their_arguments_and_keys(void)
     *strrchr(strcpy(folder, self), '/') = 0;
     char *commands[] = {self, self, self + strlen(folder) + 1};
     char *first[] = {"parts", "", "two words", word, NULL}, *third[] = {"parts", NULL}, **arguments[] = {first, NULL, third};
-    MPI_Info infos[] = {info_with("env", "ONE=1\nTWO=a=b"), MPI_INFO_NULL, info_with("path", folder)};
+    MPI_Info infos[] = {info_with("env", "ONE=1\nTWO=a=\xe9"), MPI_INFO_NULL, info_with("path", folder)};
     MPI_Info_set(infos[0], "host", "localhost");
     MPI_Info_set(infos[2], "wdir", "/");
     MPI_Info_set(infos[2], "soft", "1");
@@ -95,7 +95,7 @@ static void check_parts(MPI_Comm parent, int argc, char **argv)
     CHECK(ranks == 3 && attribute(MPI_APPNUM) == (rank < 2 ? 0 : 2) && getenv("SET_LATE"));
     if (rank < 2) {
         CHECK(argc == 5 && !*argv[2] && !strcmp(argv[3], "two words") && strlen(argv[4]) == LONG_WORD);
-        CHECK(!strcmp(getenv("ONE"), "1") && !strcmp(getenv("TWO"), "a=b"));
+        CHECK(!strcmp(getenv("ONE"), "1") && !strcmp(getenv("TWO"), "a=\xe9"));
     } else {
         CHECK(argc == 2 && !getenv("ONE") && !strcmp(getcwd(folder, sizeof folder), "/"));
     }

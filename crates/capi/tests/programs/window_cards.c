@@ -146,7 +146,7 @@ static void *raise_under_lock(void *argument)
 /* All threads count on rank 0's first word, and then each locks a rank of its own to raise that one's second. */
 static void threads_count_and_lock(void)
 {
-    int64_t *words = allocate(2 * sizeof *words, "0"), sums[THREADS] = {0}, sum = 0, total = ROUNDS * THREADS * ranks;
+    int64_t *words = allocate(2 * sizeof *words, "8"), sums[THREADS] = {0}, sum = 0, total = ROUNDS * THREADS * ranks;
     pthread_t threads[THREADS];
     MPI_Win_lock_all(0, window);
     for (int thread = 0; thread < THREADS; thread++) pthread_create(&threads[thread], NULL, count_tickets, &sums[thread]);

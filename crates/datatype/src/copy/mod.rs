@@ -1,7 +1,7 @@
 //! Copies of contiguous bytes.
 //!
-//! libc's `memcpy` switches to `rep movsb` at a few kilobytes, which is several times slower than a vector loop when
-//! another core holds the cache lines. So long copies use a kernel chosen at run time, and short ones no call at all.
+//! libc's `memcpy` switches to `rep movsb` at a few kilobytes, which on some processors is several times slower than a
+//! vector loop. So long copies use a kernel chosen at run time, and short ones no call at all.
 //!
 //! # Safety
 //!
@@ -11,6 +11,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod string;
 
 use std::mem::MaybeUninit;
 
@@ -39,7 +41,7 @@ pub fn copy_past_cache(to: &mut [u8], from: &[u8]) {
     unsafe { copy_raw_past_cache(to.as_mut_ptr(), from.as_ptr(), from.len()) }
 }
 
-/// Copies `from` into `to`, whose lines another core has read. Asking for them early pays there, and costs elsewhere.
+/// Copies `from` into `to`, whose lines another core has read. What hides that cost would itself cost elsewhere.
 ///
 /// # Panics
 /// If their lengths differ.
@@ -54,7 +56,10 @@ pub fn copy_to_shared(to: &mut [u8], from: &[u8]) {
 #[inline]
 pub(crate) unsafe fn copy_raw_to_shared(to: *mut u8, from: *const u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
-    if len > INLINE_LIMIT && is_x86_feature_detected!("avx2") {
+    if len >= string::SHORTEST_TO_SHARED && string::is_fast() {
+        // SAFETY: the caller's promise.
+        return unsafe { string::copy(to, from, len) };
+    } else if len > INLINE_LIMIT && is_x86_feature_detected!("avx2") {
         // SAFETY: the caller's promise, and the two checks above.
         return unsafe { avx2::copy::<true>(to, from, len) };
     }
@@ -130,7 +135,10 @@ unsafe fn copy_ends<const WIDTH: usize>(to: *mut u8, from: *const u8, len: usize
 #[inline(never)]
 unsafe fn copy_long(to: *mut u8, from: *const u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
+    if len >= string::SHORTEST && string::is_fast() {
+        // SAFETY: the caller's promise.
+        return unsafe { string::copy(to, from, len) };
+    } else if is_x86_feature_detected!("avx2") {
         // SAFETY: the caller's promise, and the check above.
         return unsafe { avx2::copy::<false>(to, from, len) };
     }
@@ -152,9 +160,15 @@ mod tests {
     #[test]
     fn every_kernel_copies_its_range_and_nothing_else() {
         let source: Vec<u8> = (0..5000u32).map(|i| (i % 251) as u8).collect();
-        for kernel in
-            [copy_raw as unsafe fn(*mut u8, *const u8, usize), copy_raw_past_cache, copy_raw_to_shared, copy_portable]
-        {
+        let kernels: &[unsafe fn(*mut u8, *const u8, usize)] = &[
+            copy_raw,
+            copy_raw_past_cache,
+            copy_raw_to_shared,
+            copy_portable,
+            #[cfg(target_arch = "x86_64")]
+            string::copy,
+        ];
+        for kernel in kernels {
             for len in (0..600).chain([1023, 1153, 1217, 1281, 4096, 4099]) {
                 for start in [0, 1, 7, 16, 31, 32, 33, 48, 63] {
                     let from = &source[start % 5..][..len];

@@ -48,7 +48,7 @@ macro_rules! datatype_arguments {
 
 impl Contents {
     /// The arguments that are datatypes.
-    pub fn types(&self) -> &[Datatype] {
+    pub(super) fn types(&self) -> &[Datatype] {
         datatype_arguments!(self, slice::from_ref, &[])
     }
 

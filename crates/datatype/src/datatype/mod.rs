@@ -9,6 +9,7 @@ mod compose;
 mod constructors;
 mod contents;
 mod fortran;
+mod rebuild;
 mod shape;
 mod signature;
 

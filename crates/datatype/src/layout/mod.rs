@@ -10,7 +10,7 @@ mod pack;
 mod pieces;
 mod plan;
 mod progression;
-mod runs;
+mod walk;
 mod wire;
 
 pub(crate) use build::{Builder, Part};

@@ -8,7 +8,7 @@
 
 use super::movers::Step;
 use super::plan::{Pass, Plan};
-use super::runs::{Grid, Run, Spacing, Suspended, Walk};
+use super::walk::{Grid, Run, Spacing, Suspended, Walk};
 use super::{Foreign, Layout, Node, Piece};
 use crate::Arrangement;
 use crate::copy::copy_raw;

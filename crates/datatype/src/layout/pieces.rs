@@ -1,6 +1,6 @@
 //! The contiguous pieces of a packed range, for file views and one-sided targets.
 
-use super::runs::{Run, Suspended, Walk};
+use super::walk::{Run, Suspended, Walk};
 use super::{Layout, Piece};
 
 impl Layout {

@@ -209,6 +209,19 @@ impl Rounds<'_> {
         })
     }
 
+    /// The first other rank, from `first` on, that has not made the expected post; or else the team's size.
+    #[inline(always)]
+    pub fn first_missing(&self, round: usize, first: u32, len: usize) -> u32 {
+        let (mut rank, me) = (first, self.team.rank());
+        while let Some(reader) = self.board.readers.get(rank as usize)
+            && (rank == me
+                || reader.try_read(self.first + round as u64).is_some_and(|post| self.is_expected(round, len, post)))
+        {
+            rank += 1;
+        }
+        rank
+    }
+
     /// On a crowded host, the last rank of a core to post has nobody to give way to who could do anything. It waits
     /// for the other cores instead, for about as long as going round the ranks of its own would take.
     #[inline(never)]
@@ -243,11 +256,14 @@ impl Rounds<'_> {
     fn try_read(&self, round: usize, rank: u32, len: usize) -> Poll<Result<&[u8]>> {
         match self.board.readers[rank as usize].try_read(self.first + round as u64) {
             None => Poll::Pending,
-            Some(post) if post.signature == self.stamp(round).0 && post.bytes.len() == len => {
-                Poll::Ready(Ok(post.bytes))
-            }
+            Some(post) if self.is_expected(round, len, post) => Poll::Ready(Ok(post.bytes)),
             Some(post) => Poll::Ready(Err(self.explain(round, rank, len, post))),
         }
+    }
+
+    #[inline(always)]
+    fn is_expected(&self, round: usize, len: usize, post: Post<'_>) -> bool {
+        post.signature == self.stamp(round).0 && post.bytes.len() == len
     }
 
     #[inline]

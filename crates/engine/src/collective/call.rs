@@ -21,7 +21,7 @@ const PERSISTENT: u32 = NUMBERS << 1;
 
 /// Which of a communicator's two orders a call belongs to.
 #[derive(Clone, Copy)]
-pub enum Order {
+pub(super) enum Order {
     /// That of the blocking calls.
     Blocking,
     /// That of the nonblocking ones.

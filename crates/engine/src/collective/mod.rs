@@ -18,6 +18,7 @@ mod device;
 mod gather;
 mod hosts;
 mod memory;
+mod message;
 mod neighbor;
 mod pieces;
 mod reduce;
@@ -40,7 +41,7 @@ pub use allreduce::Allreduce;
 pub use alltoall::Alltoall;
 pub use barrier::Barrier;
 pub use bcast::Bcast;
-pub use call::Order;
+use call::Order;
 pub(crate) use call::{Call, State};
 pub use gather::{Gather, Gatherv};
 pub use memory::Blocks;
@@ -53,12 +54,10 @@ pub use reduction::{Reduction, UserOp, reduce_local};
 pub use root::Root;
 pub use scan::{Exscan, Scan};
 pub use scatter::{Scatter, Scatterv};
-pub use short::ShortAllreduce;
 pub(crate) use signature::{Kind, Signature};
 pub(crate) use team::Team;
 pub(crate) use tuning::Tuning;
 
-use self::call::Entry;
 use self::signature::Way;
 use crate::{Comm, Request, Result, Status};
 
@@ -125,7 +124,7 @@ impl Comm {
         deliver: impl FnOnce(T::Output) + Send + 'static,
     ) -> Result<Request> {
         let (signature, plan) = operation.check(self)?;
-        let entry: Entry = self.collectives.enter(Order::Nonblocking, signature);
+        let entry = self.collectives.enter(Order::Nonblocking, signature);
         let comm = Arc::clone(self);
         self.spawn(async move {
             let call = Call::new(&comm, entry);

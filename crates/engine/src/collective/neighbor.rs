@@ -4,7 +4,7 @@
 
 use rankwire_datatype::Buffer;
 
-use super::team::Window;
+use super::message::InFlight;
 use super::{Blocks, Call, Kind, Operation, Signature};
 use crate::{Comm, Result, Topology, fail};
 
@@ -70,7 +70,7 @@ impl Neighbors {
         Ok(Self { sources, destinations, is_grid: matches!(**topology, Topology::Cartesian(_)) })
     }
 
-    fn start<'a>(&self, call: &'a Call<'_>, send: impl Fn(u32) -> Buffer, recv: &Blocks) -> Window<'a> {
+    fn start<'a>(&self, call: &'a Call<'_>, send: impl Fn(u32) -> Buffer, recv: &Blocks) -> InFlight<'a> {
         let team = call.team();
         let receives = (0..).zip(&self.sources).filter_map(|(block, &rank)| Some(team.recv(rank?, recv.get(block))));
         // On a periodic axis of one or two ranks, both neighbours are the same rank. What goes up the axis must arrive

@@ -24,7 +24,7 @@ impl Root {
     /// Checks the root, and adds it to `signature` unless the two sides of an intercommunicator name it differently.
     #[inline]
     pub(super) fn sign(self, comm: &Comm, signature: Signature) -> Result<Signature> {
-        let last = comm.remote_group().unwrap_or(comm.group()).size() - 1;
+        let last = comm.targets().size() - 1;
         match self {
             Self::Rank(root) if root > last => fail!(Root, "the root is {root}, but must be a rank from 0 to {last}"),
             _ if comm.remote_group().is_some() => Ok(signature),

@@ -13,7 +13,7 @@ use super::device::{self, Delivery};
 use super::memory::Scratch;
 use super::reduction::{Operands, Reducer, Side, Vectors, check_lengths};
 use super::{Call, Kind, Operation, Reduction, Signature, Team, boxed};
-use crate::{Comm, Result, fail};
+use crate::{Comm, Result};
 
 /// `MPI_Scan`.
 pub struct Scan {
@@ -56,9 +56,7 @@ impl Operation for Exscan {
 
 impl Scan {
     fn check_as(&self, kind: Kind, comm: &Comm) -> Result<(Signature, Reducer)> {
-        if comm.remote_group().is_some() {
-            fail!(Comm, "a scan needs an intracommunicator, but this is an intercommunicator");
-        }
+        comm.check_intra()?;
         check_lengths(self.send.as_ref(), &self.recv)?;
         let reducer = Reducer::new(&self.op, &self.recv)?;
         Ok((Signature::of(kind).with_op(&self.op), reducer))

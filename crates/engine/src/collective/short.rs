@@ -4,10 +4,11 @@
 //! choosing an algorithm would cost more than running it. These make the same single round as the flat algorithms, so
 //! each rank decides for itself whether to come this way.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rankwire_datatype::copy::copy;
-use rankwire_datatype::{Buffer, Datatype, Kernel, Op};
+use rankwire_datatype::{Buffer, Kernel, Named, Op};
 
 use super::allreduce::two_level;
 use super::board::{Board, Rounds};
@@ -17,14 +18,6 @@ use super::{Call, Kind, Order, Reduction, Signature};
 use crate::{Comm, Request, Result, Status};
 
 pub(super) const LONGEST: usize = 32;
-
-/// An allreduce of a few bytes with a predefined operation, on a communicator that is ready for it.
-pub struct ShortAllreduce {
-    own: [u8; LONGEST],
-    result: Buffer,
-    kernel: Kernel,
-    signature: Signature,
-}
 
 impl Comm {
     /// The board, if it has every rank, no call is pending, and the flat algorithm is the choice.
@@ -44,6 +37,51 @@ impl Comm {
         Some(self.exchange(board, Signature::of(Kind::Barrier), &[], |_| ()))
     }
 
+    /// Runs an allreduce of a few bytes, unless the general way is needed, also to report a mistake. `own` is as long
+    /// as `result`, and may be it.
+    #[inline(always)]
+    pub fn short_allreduce(&self, own: &Buffer, result: &Buffer, op: Op, element: Named) -> Option<Result<()>> {
+        let board = self.idle_board(Order::Blocking, Family::Allreduce)?;
+        let (kernel, signature) = bind(op, element)?;
+        let mut room = [0; LONGEST];
+        let leaf = room.get_mut(..own.len())?;
+        own.pack(0, leaf);
+        Some(self.exchange(
+            board,
+            signature,
+            leaf,
+            #[inline(always)]
+            |rounds| self.conclude(rounds, kernel, leaf, result),
+        ))
+    }
+
+    /// Starts one, on the same terms.
+    #[inline]
+    pub fn begin_short_allreduce(
+        self: &Arc<Self>,
+        own: &Buffer,
+        result: Buffer,
+        op: Op,
+        element: Named,
+    ) -> Option<Result<Request>> {
+        self.idle_board(Order::Nonblocking, Family::Allreduce)?;
+        let (kernel, signature) = bind(op, element)?;
+        let mut room = [0; LONGEST];
+        own.pack(0, room.get_mut(..own.len())?);
+        let (entry, comm) = (self.collectives.enter(Order::Nonblocking, signature), self.clone());
+        Some(self.spawn(async move {
+            let (call, leaf) = (Call::new(&comm, entry), &room[..result.len()]);
+            let (team, board) = (call.team(), call.queue().board.get().and_then(Option::as_deref));
+            let rounds = board.expect("a communicator keeps its board").rounds(&team, 1);
+            rounds.post(0, leaf.len(), |post| copy(post, leaf)).await;
+            let outcome = rounds.wait_for(0, 0..team.size(), leaf.len()).await;
+            let outcome = outcome.map(|()| comm.conclude(&rounds, kernel, leaf, &result));
+            drop(rounds);
+            call.pass_turn();
+            outcome.map(|()| Status::EMPTY)
+        }))
+    }
+
     #[inline(always)]
     fn exchange(&self, board: &Board, signature: Signature, own: &[u8], read: impl FnOnce(&Rounds<'_>)) -> Result<()> {
         let call = Call::new(self, self.collectives.enter(Order::Blocking, signature));
@@ -52,72 +90,53 @@ impl Comm {
         if !rounds.try_post(0, own.len(), |post| copy(post, own)) {
             self.post_patiently(&rounds, own);
         }
-        let result = self.block_on(rounds.wait_for(0, 0..team.size(), own.len())).map(|()| read(&rounds));
+        let mut missing = 0;
+        let have_posted = self.engine().spin_briefly(
+            self.context().lane(),
+            #[inline(always)]
+            || {
+                missing = rounds.first_missing(0, missing, own.len());
+                missing == board.size()
+            },
+        );
+        let outcome = if have_posted { Ok(()) } else { self.wait_patiently(&rounds, missing..board.size(), own.len()) };
+        if outcome.is_ok() {
+            read(&rounds);
+        }
         drop(rounds);
         call.pass_turn();
-        result
+        outcome
     }
 
     #[cold]
     fn post_patiently(&self, rounds: &Rounds<'_>, own: &[u8]) {
         self.block_on(rounds.post(0, own.len(), |post| copy(post, own)));
     }
-}
 
-impl ShortAllreduce {
-    /// None if the general way is needed, also to report a mistake. `own` is as long as `result`, and may be it.
-    #[inline(always)]
-    pub fn new(comm: &Comm, order: Order, own: &Buffer, result: Buffer, op: Op, datatype: &Datatype) -> Option<Self> {
-        comm.idle_board(order, Family::Allreduce)?;
-        let kernel = Kernel::select(op, datatype).ok().filter(|_| !matches!(op, Op::Replace | Op::NoOp))?;
-        let signature = Signature::of(Kind::Allreduce).with_op(&Reduction::Builtin(op));
-        let mut short = Self { own: [0; LONGEST], result, kernel, signature };
-        own.pack(0, short.own.get_mut(..own.len())?);
-        Some(short)
-    }
-
-    /// Runs it, if it was made for this communicator's blocking order.
-    #[inline(always)]
-    pub fn run(&self, comm: &Comm) -> Result<()> {
-        comm.exchange(board_of(comm, Order::Blocking), self.signature, self.own(), |rounds| self.conclude(comm, rounds))
-    }
-
-    /// Starts it, if it was made for this communicator's nonblocking order.
-    #[inline]
-    pub fn begin(self, comm: &Arc<Comm>) -> Result<Request> {
-        let (entry, held) = (comm.collectives.enter(Order::Nonblocking, self.signature), comm.clone());
-        comm.spawn(async move {
-            let call = Call::new(&held, entry);
-            let team = call.team();
-            let rounds = board_of(&held, Order::Nonblocking).rounds(&team, 1);
-            rounds.post(0, self.result.len(), |post| copy(post, self.own())).await;
-            let result = rounds.wait_for(0, 0..team.size(), self.result.len()).await;
-            let result = result.map(|()| self.conclude(&held, &rounds));
-            drop(rounds);
-            call.pass_turn();
-            result.map(|()| Status::EMPTY)
-        })
+    #[inline(never)]
+    fn wait_patiently(&self, rounds: &Rounds<'_>, ranks: Range<u32>, len: usize) -> Result<()> {
+        self.block_on(rounds.wait_for(0, ranks, len))
     }
 
     #[inline(always)]
-    fn own(&self) -> &[u8] {
-        &self.own[..self.result.len()]
-    }
-
-    #[inline(always)]
-    fn conclude(&self, comm: &Comm, rounds: &Rounds<'_>) {
+    fn conclude(&self, rounds: &Rounds<'_>, kernel: Kernel, own: &[u8], result: &Buffer) {
         // This rank's own post may have moved to a reader's cache.
-        let leaf = |rank| if rank == comm.rank() { self.own() } else { rounds.seen(0, rank) };
-        let total = &mut [0; LONGEST][..self.result.len()];
-        match comm.size() {
-            2 => self.kernel.combine(total, leaf(0), leaf(1)),
-            size => Reducer::Builtin(self.kernel).evaluate(total, size, &leaf),
+        let total = &mut [0; LONGEST][..own.len()];
+        match (self.size(), self.rank()) {
+            (2, 0) => kernel.combine(total, own, rounds.seen(0, 1)),
+            (2, _) => kernel.combine(total, rounds.seen(0, 0), own),
+            (size, me) => {
+                let leaf = |rank| if rank == me { own } else { rounds.seen(0, rank) };
+                Reducer::Builtin(kernel).evaluate(total, size, &leaf);
+            }
         }
-        self.result.unpack(0, total);
+        result.unpack(0, total);
     }
 }
 
+/// The kernel and the signature of an allreduce. `None` if it may not have that operation.
 #[inline(always)]
-fn board_of(comm: &Comm, order: Order) -> &Board {
-    comm.collectives.queue(order).board.get().and_then(Option::as_deref).expect("a communicator keeps its board")
+fn bind(op: Op, element: Named) -> Option<(Kernel, Signature)> {
+    let kernel = Kernel::find(op, element).filter(|_| !matches!(op, Op::Replace | Op::NoOp))?;
+    Some((kernel, Signature::of(Kind::Allreduce).with_op(&Reduction::Builtin(op))))
 }

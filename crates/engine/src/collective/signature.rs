@@ -74,20 +74,7 @@ const _: () = assert!(NAMES.len() <= 1 << KIND_BITS);
 
 /// The operation's field is 0 for none, 1 for the program's own, and counts on from here for the predefined ones.
 const FIRST_PREDEFINED: u32 = 2;
-const PREDEFINED: [(Op, &str); 12] = [
-    (Op::Sum, "MPI_SUM"),
-    (Op::Prod, "MPI_PROD"),
-    (Op::Min, "MPI_MIN"),
-    (Op::Max, "MPI_MAX"),
-    (Op::Land, "MPI_LAND"),
-    (Op::Lor, "MPI_LOR"),
-    (Op::Lxor, "MPI_LXOR"),
-    (Op::Band, "MPI_BAND"),
-    (Op::Bor, "MPI_BOR"),
-    (Op::Bxor, "MPI_BXOR"),
-    (Op::MinLoc, "MPI_MINLOC"),
-    (Op::MaxLoc, "MPI_MAXLOC"),
-];
+const _: () = assert!(FIRST_PREDEFINED + Op::ALL.len() as u32 <= 1 << OP_BITS);
 
 /// A call with its operation, root and [`Way`], in [`Signature::BITS`] bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,8 +139,8 @@ impl Signature {
     /// Its operation and its root, as in `op=MPI_SUM, root=0`. It may have neither.
     pub fn arguments(self) -> String {
         let op = (self.0 >> KIND_BITS) % (1 << OP_BITS);
-        let predefined = PREDEFINED.iter().find(|&&(known, _)| FIRST_PREDEFINED + known as u32 == op);
-        let op = (op > 0).then(|| format!("op={}", predefined.map_or("user-defined", |(_, name)| name)));
+        let predefined = Op::ALL.into_iter().find(|&known| FIRST_PREDEFINED + known as u32 == op);
+        let op = (op > 0).then(|| format!("op={}", predefined.map_or("user-defined", Op::name)));
         let root = (self.as_called().0 >> (KIND_BITS + OP_BITS)).checked_sub(1).map(|root| format!("root={root}"));
         op.into_iter().chain(root).collect::<Vec<_>>().join(", ")
     }

@@ -1,15 +1,15 @@
 //! The ranks that an algorithm runs on, and messages among them.
 
-use std::collections::VecDeque;
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-
 use rankwire_datatype::Buffer;
 
 use super::memory::{Lent, Writable};
+use super::message::{Expected, Message};
 use super::tuning::{Algorithm, Family};
 use super::{Call, Kind, Signature};
-use crate::{Channel, Label, PeerId, Result, Transfer};
+use crate::{Channel, Label, PeerId, Result};
+
+/// Marks the source of a message of `MPI_Intercomm_create`. No rank has this bit.
+const BETWEEN_LEADERS: u32 = 1 << 30;
 
 /// Some of a communicator's ranks, numbered from 0, at work on one call.
 #[derive(Clone, Copy)]
@@ -168,7 +168,7 @@ impl<'a> Team<'a> {
         let (channel, source, tag) = match self.tag {
             // The two calls that take a tag may use the same one at the same time.
             Some(tag) if entry.signature.as_called() == Signature::of(Kind::IntercommCreate) => {
-                (Channel::Tagged, source | 1 << 30, tag)
+                (Channel::Tagged, source | BETWEEN_LEADERS, tag)
             }
             Some(tag) => (Channel::Tagged, source, tag),
             None if is_one_side => (Channel::Local, source, entry.tag),
@@ -180,74 +180,5 @@ impl<'a> Team<'a> {
     /// The call before, as all of the team saw it. Those who meet by a tag have no past in common.
     fn previous(&self) -> Signature {
         if self.tag.is_some() { self.call.entry.signature } else { self.call.entry.previous }
-    }
-}
-
-/// A send or receive under way. It keeps its memory borrowed until it is dropped.
-#[must_use = "dropping a message withdraws it"]
-pub(crate) struct Message<'a> {
-    transfer: Transfer<'a>,
-    expected: Option<Expected>,
-}
-
-struct Expected {
-    rank: u32,
-    bytes: usize,
-    signature: Signature,
-    previous: Signature,
-}
-
-impl Future for Message<'_> {
-    type Output = Result<()>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        let arrival = ready!(Pin::new(&mut self.transfer).poll(context))?;
-        Poll::Ready(match self.expected {
-            Some(Expected { rank, signature, previous, .. }) if signature.after(previous) != arrival.signature => {
-                Err(signature.explain(previous, rank, arrival.signature))
-            }
-            Some(Expected { rank, bytes, signature, .. }) if bytes != arrival.bytes => {
-                Err(signature.wrong_size(bytes, rank, arrival.bytes))
-            }
-            _ => Ok(()),
-        })
-    }
-}
-
-/// Messages under way, oldest first.
-#[derive(Default)]
-pub(super) struct Window<'a>(VecDeque<Message<'a>>);
-
-impl<'a> Window<'a> {
-    /// Enough messages in flight to hide latency, and few enough to keep queues and buffers short.
-    const WIDTH: usize = 64;
-
-    pub fn push(&mut self, message: Message<'a>) {
-        self.0.push_back(message);
-    }
-
-    /// Waits until the window has room.
-    pub async fn make_room(&mut self) -> Result<()> {
-        self.shrink_to(Self::WIDTH).await
-    }
-
-    /// Waits for all messages.
-    pub async fn finish(mut self) -> Result<()> {
-        self.shrink_to(0).await
-    }
-
-    async fn shrink_to(&mut self, len: usize) -> Result<()> {
-        while self.0.len() > len
-            && let Some(oldest) = self.0.pop_front()
-        {
-            oldest.await?;
-        }
-        Ok(())
-    }
-}
-
-impl<'a> FromIterator<Message<'a>> for Window<'a> {
-    fn from_iter<I: IntoIterator<Item = Message<'a>>>(messages: I) -> Self {
-        Self(messages.into_iter().collect())
     }
 }

@@ -5,6 +5,7 @@ mod exchange;
 mod probe;
 mod receive;
 mod send;
+mod sides;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -147,7 +148,7 @@ impl Comm {
     }
 
     #[inline(always)]
-    fn lane(&self) -> Guard<'_, Lane> {
+    pub(crate) fn lane(&self) -> Guard<'_, Lane> {
         self.lane.lock()
     }
 

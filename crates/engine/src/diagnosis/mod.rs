@@ -11,7 +11,7 @@ mod stack;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use rankwire_bootstrap::Job;
@@ -21,6 +21,7 @@ use rustix::thread::{Pid, gettid};
 
 pub use self::scene::Known;
 use crate::matching::Key;
+use crate::mutex::locked;
 use crate::{Comm, ContextId, Engine, Request};
 
 /// The time between glances, and so the longest sleep.
@@ -117,7 +118,7 @@ impl Engine {
 
     fn announce(&self, job: &Job, lull: &mut Lull) {
         lull.is_announced = true;
-        let mut dozers = lock(&self.diagnosis.dozers);
+        let mut dozers = locked(&self.diagnosis.dozers);
         dozers.retain(|&(_, name)| name == lull.name());
         dozers.push((gettid(), lull.name()));
         job.notify(Notice::Dozing);
@@ -141,7 +142,7 @@ impl Engine {
         for inquiry in job.inquiries() {
             match inquiry {
                 Inquiry::Wave { number } => latest_wave = Some(number),
-                Inquiry::Survey { number } => *lock(&self.diagnosis.survey) = Some((number, now)),
+                Inquiry::Survey { number } => *locked(&self.diagnosis.survey) = Some((number, now)),
             }
         }
         if let Some(wave) = latest_wave {
@@ -152,7 +153,7 @@ impl Engine {
             }
             job.notify(Notice::Pulse { wave, pulse });
         }
-        let open = lock(&self.diagnosis.survey).filter(|&(_, since)| now - since < SURVEY_LASTS);
+        let open = locked(&self.diagnosis.survey).filter(|&(_, since)| now - since < SURVEY_LASTS);
         if let Some((survey, _)) = open.filter(|&(number, _)| ANSWERED_SURVEY.replace(number) != number) {
             let asleep = lull.map_or(Duration::ZERO, |lull| now - lull.since);
             job.notify(Notice::Scene { survey, scene: self.scene(goal, asleep) });
@@ -169,9 +170,4 @@ impl Engine {
     fn watched_job(&self) -> Option<&Job> {
         self.job().filter(|job| job.is_watched())
     }
-}
-
-/// What these locks guard is whole between any two statements.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,10 +12,11 @@ use std::sync::atomic::fence;
 use rankwire_bootstrap::control::diagnosis::{Pulse, Traffic};
 use rankwire_bootstrap::{Job, Vitals};
 
-use super::{Goal, Lull, lock};
+use super::{Goal, Lull};
 use crate::Engine;
 use crate::lane::LANES;
 use crate::lane::slab::{Extra, Slot};
+use crate::mutex::locked;
 
 /// The library's threads that run none of the program's code on their own: the progress thread and the watcher.
 const SERVANTS: [&str; 2] = ["rankwire", "rankwire-watch"];
@@ -71,7 +72,7 @@ impl Engine {
             return None;
         }
         let Ok(threads) = fs::read_dir("/proc/self/task") else { return Some(0) };
-        let dozers: Vec<_> = lock(&self.diagnosis.dozers).iter().map(|(id, _)| id.as_raw_pid().to_string()).collect();
+        let dozers: Vec<_> = locked(&self.diagnosis.dozers).iter().map(|(id, _)| id.as_raw_pid().to_string()).collect();
         let process = Vitals::read(Path::new("/proc/self")).unwrap_or_default();
         let (mut ours, mut callers) = (0, 0);
         for thread in threads.flatten() {

@@ -93,7 +93,7 @@ impl Engine {
     fn outgoing(&self, envelope: Key, to: PeerId) -> Operation {
         let context = ContextId::of(envelope.context);
         let rank = match self.known(context).and_then(|known| known.comm) {
-            Some(comm) => comm.remote_group().unwrap_or(comm.group()).rank_of(to),
+            Some(comm) => comm.targets().rank_of(to),
             None => self.is_world(context).then_some(to.0),
         };
         let peer = rank.map_or_else(|| ("world rank".into(), self.process(to).rank), |rank| ("dest".into(), rank));

@@ -8,7 +8,6 @@
 //!   both decide alike. Freeing a communicator cuts nothing.
 
 use std::future::poll_fn;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::pin::Pin;
 use std::sync::{Arc, Weak};
 use std::task::Poll;
@@ -16,8 +15,9 @@ use std::task::Poll;
 use rankwire_datatype::Buffer;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lock;
 use crate::collective::Barrier;
+use crate::fingerprint::fingerprint;
+use crate::mutex::locked;
 use crate::{Channel, Comm, ContextId, Engine, Group, Label, PeerId, Result};
 
 /// The occasion for parting that no communicator has.
@@ -62,7 +62,7 @@ impl Engine {
     /// Waits until every partner does the same.
     pub(crate) fn part_from_all(self: &Arc<Self>) -> Result<()> {
         let mut partners = Vec::new();
-        for (&partner, bond) in lock(&self.dynamic.bonds).iter_mut().filter(|(_, bond)| bond.holds) {
+        for (&partner, bond) in locked(&self.dynamic.bonds).iter_mut().filter(|(_, bond)| bond.holds) {
             bond.comms.clear();
             partners.push(partner);
         }
@@ -71,13 +71,13 @@ impl Engine {
 
     /// The ids of the jobs to which this process has a bond.
     pub(crate) fn connected_jobs(&self) -> Vec<u64> {
-        let bonds = lock(&self.dynamic.bonds);
+        let bonds = locked(&self.dynamic.bonds);
         bonds.iter().filter(|(_, bond)| bond.holds).map(|(&partner, _)| self.process(partner).job).collect()
     }
 
     /// Every change to a bond goes through here, so that a broken one ends the job at once.
     fn with_bond<T>(&self, partner: PeerId, act: impl FnOnce(&mut Bond) -> T) -> T {
-        let mut bonds = lock(&self.dynamic.bonds);
+        let mut bonds = locked(&self.dynamic.bonds);
         let bond = bonds.entry(partner).or_default();
         let value = act(bond);
         if let Some(job) = self.job().filter(|_| bond.holds && bond.partner_has_ended && bond.partings == 0) {
@@ -117,9 +117,7 @@ impl Engine {
     fn line_to(self: &Arc<Self>, other: PeerId) -> Arc<Comm> {
         let mut ends = [self.me(), other].map(|end| self.process(end));
         ends.sort_unstable();
-        let mut hasher = DefaultHasher::new();
-        ends.hash(&mut hasher);
-        Comm::new(self, ContextId::named(hasher.finish()), Group::range(self.me(), 1), None, None)
+        Comm::new(self, ContextId::named(fingerprint(ends)), Group::range(self.me(), 1), None, None)
     }
 }
 
@@ -152,10 +150,6 @@ impl Comm {
             let line = engine.line_to(member);
             line.block_on(line.internal_send(Buffer::empty(), member, label)).map(drop)
         })
-    }
-
-    fn sides(&self) -> impl Iterator<Item = &Group> {
-        std::iter::once(self.group()).chain(self.remote_group())
     }
 
     fn spans_jobs(&self) -> bool {

@@ -4,7 +4,6 @@
 //! no file, and goes when its publisher does. It is offered twice: to the publisher's lineage, and to all jobs of the
 //! same user unless another has taken it. Two runs of one program thus never meet by mistake.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex};
 
@@ -12,7 +11,8 @@ use rankwire_bootstrap::control::{Channel, Listener, Message};
 use rankwire_bootstrap::host;
 use rankwire_transport::socket::{Appointment, Watcher};
 
-use super::lock;
+use crate::fingerprint::fingerprint;
+use crate::mutex::locked;
 use crate::{Engine, Result, fail};
 
 /// A name that this process has published. Dropping it withdraws it.
@@ -33,7 +33,7 @@ impl Counter {
     fn open(address: &str, port: &str, watcher: &Arc<Watcher>) -> io::Result<Arc<Self>> {
         let answer = Message::Published { port: port.to_owned() };
         let counter = Arc::new(Self { answer, watcher: watcher.clone(), open: Mutex::default() });
-        let mut open = lock(&counter.open);
+        let mut open = locked(&counter.open);
         *open = Some(counter.await_caller(Arc::new(Listener::bind(address)?))?);
         drop(open);
         Ok(counter)
@@ -46,7 +46,7 @@ impl Counter {
 
     /// A counter that cannot go on closes, so that callers get an error and do not wait.
     fn serve(self: &Arc<Self>) {
-        let mut open = lock(&self.open);
+        let mut open = locked(&self.open);
         *open = open.take().and_then(|(listener, _)| {
             while let Some(caller) = listener.accept().ok()? {
                 // A caller that has gone needs no answer.
@@ -60,7 +60,7 @@ impl Counter {
 impl Drop for Service {
     fn drop(&mut self) {
         for counter in &self.counters {
-            if let Some((_, appointment)) = lock(&counter.open).take() {
+            if let Some((_, appointment)) = locked(&counter.open).take() {
                 counter.watcher.cancel(appointment);
             }
         }
@@ -79,13 +79,13 @@ impl Engine {
             Err(error) => fail!(Service, "cannot publish the name \"{service}\": {error}"),
         };
         let counters = std::iter::once(counter).chain(Counter::open(&far, port, &watcher)).collect();
-        lock(&self.dynamic.services).insert(service.to_owned(), Service { port: port.to_owned(), counters });
+        locked(&self.dynamic.services).insert(service.to_owned(), Service { port: port.to_owned(), counters });
         Ok(())
     }
 
     /// `MPI_Unpublish_name`.
     pub fn unpublish(&self, service: &str, port: &str) -> Result<()> {
-        let mut services = lock(&self.dynamic.services);
+        let mut services = locked(&self.dynamic.services);
         match services.get(service).map(|published| &published.port) {
             None => fail!(Service, "this process has not published the name \"{service}\""),
             Some(real) if real != port => {
@@ -108,10 +108,7 @@ impl Engine {
 
     /// Where the name is offered to this lineage, and where to this user.
     fn addresses(&self, service: &str) -> [String; 2] {
-        [self.job().map(|job| job.lineage()), None].map(|lineage| {
-            let mut hasher = DefaultHasher::new();
-            (host::user(), lineage, service).hash(&mut hasher);
-            format!("rankwire-name-{:016x}", hasher.finish())
-        })
+        [self.job().map(|job| job.lineage()), None]
+            .map(|lineage| format!("rankwire-name-{:016x}", fingerprint((host::user(), lineage, service))))
     }
 }

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use rankwire_bootstrap::control::{Channel, Listener, Message};
 use rankwire_bootstrap::host;
 
-use super::lock;
 use crate::collective::Barrier;
+use crate::mutex::locked;
 use crate::{Bridge, Comm, Engine, Error, ErrorClass, PeerId, Process, Result, fail};
 
 const PREFIX: &str = "rankwire-port-";
@@ -54,13 +54,13 @@ impl Engine {
     /// `MPI_Open_port`.
     pub fn open_port(&self) -> Result<String> {
         let Port { name, listener } = Port::open()?;
-        lock(&self.dynamic.ports).insert(name.clone(), Arc::new(listener));
+        locked(&self.dynamic.ports).insert(name.clone(), Arc::new(listener));
         Ok(name)
     }
 
     /// `MPI_Close_port`. Those who are waiting there get an error.
     pub fn close_port(&self, port: &str) -> Result<()> {
-        lock(&self.dynamic.ports).remove(port).map(drop).ok_or_else(|| not_ours(port))
+        locked(&self.dynamic.ports).remove(port).map(drop).ok_or_else(|| not_ours(port))
     }
 
     /// Waits for a caller, and gives the bridge to it. The wait fails if `launcher` has bad news first.
@@ -135,7 +135,7 @@ impl Comm {
     pub fn accept(&self, root: u32, port: impl FnOnce() -> Result<String>) -> Result<Arc<Self>> {
         self.meet(root, || {
             let port = port()?;
-            let listener = lock(&self.engine().dynamic.ports).get(&port).cloned().ok_or_else(|| not_ours(&port))?;
+            let listener = locked(&self.engine().dynamic.ports).get(&port).cloned().ok_or_else(|| not_ours(&port))?;
             self.engine().invite(&listener, None)
         })
     }

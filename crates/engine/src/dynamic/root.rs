@@ -5,36 +5,23 @@ use bytemuck::Pod;
 use crate::collective::{Bcast, Lent, Root};
 use crate::{Comm, Error, ErrorClass, Result, fail};
 
-/// The classes that such a step can have. The first stands in for any other.
-const CLASSES: [ErrorClass; 7] = [
-    ErrorClass::Other,
-    ErrorClass::Arg,
-    ErrorClass::Count,
-    ErrorClass::Info,
-    ErrorClass::InfoValue,
-    ErrorClass::Port,
-    ErrorClass::Spawn,
-];
-
 impl Comm {
     /// Takes `step` at the root, which alone gets its value. If it fails, every rank does, with the same error.
     pub(super) fn at_root<T>(&self, root: u32, step: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
         let outcome = self.is_root(root)?.then(step).transpose();
         let mut report = Vec::new();
         if let Err(error) = &outcome {
-            report.push(CLASSES.iter().position(|&class| class == error.class()).unwrap_or(0) as u8);
+            report.push(error.class().to_byte(ErrorClass::Other));
             report.extend(error.to_string().bytes());
         }
         match self.share(root, report)?.split_first() {
-            Some((&class, text)) => Err(Error::new(CLASSES[usize::from(class)], String::from_utf8_lossy(text))),
+            Some((&class, text)) => Err(Error::new(ErrorClass::from_byte(class), String::from_utf8_lossy(text))),
             None => outcome,
         }
     }
 
     pub(super) fn is_root(&self, root: u32) -> Result<bool> {
-        if self.remote_group().is_some() {
-            fail!(Comm, "this call needs an intracommunicator, but was given an intercommunicator");
-        }
+        self.check_intra()?;
         if root >= self.size() {
             fail!(Root, "the root is {root}, but must be a rank from 0 to {}", self.size() - 1);
         }

@@ -1,6 +1,7 @@
 //! Starting jobs. The root opens a port and hands its name to the launcher, and the new job connects there.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use rankwire_bootstrap::control::Program;
@@ -18,7 +19,7 @@ pub struct Command {
     /// How many processes are wanted.
     pub ranks: u32,
     /// The keys and values of its info object. `docs/dynamic-processes.md` lists those that count.
-    pub hints: Vec<(String, String)>,
+    pub hints: Vec<(String, OsString)>,
 }
 
 /// What came of a spawn.
@@ -80,18 +81,16 @@ impl Command {
     fn into_program(self, app_number: u32) -> Result<Program> {
         let mut program = Program { ranks: self.ranks, app_number, command: self.words, ..Program::default() };
         for (key, value) in self.hints {
+            let text = value.to_string_lossy();
             match key.as_str() {
-                "wdir" => program.directory = Some(value.into()),
-                "path" => program.search_path = Some(value.into()),
-                "host" => program.hosts = Some(value),
-                "soft" => program.ranks = soft::choose(&value, self.ranks)?,
-                "env" => {
-                    program.variables =
-                        value.lines().filter(|line| !line.is_empty()).map(assignment).collect::<Result<_>>()?
-                }
-                "appnum" => match value.trim().parse::<i32>().map(u32::try_from) {
+                "wdir" => program.directory = Some(value),
+                "path" => program.search_path = Some(value),
+                "host" => program.hosts = Some(text.into_owned()),
+                "soft" => program.ranks = soft::choose(&text, self.ranks)?,
+                "env" => program.variables = lines(value.as_bytes()).map(assignment).collect::<Result<_>>()?,
+                "appnum" => match text.trim().parse::<i32>().map(u32::try_from) {
                     Ok(Ok(number)) => program.app_number = number,
-                    _ => fail!(InfoValue, "appnum is \"{value}\", but it must be a whole number, 0 or more"),
+                    _ => fail!(InfoValue, "appnum is \"{text}\", but it must be a whole number, 0 or more"),
                 },
                 _ => {}
             }
@@ -100,9 +99,15 @@ impl Command {
     }
 }
 
-fn assignment(line: &str) -> Result<(OsString, OsString)> {
-    match line.split_once('=') {
-        Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
-        _ => fail!(InfoValue, "env has the line \"{line}\", but each must be NAME=VALUE"),
-    }
+/// Those that are not empty, without their endings.
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = text.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    lines.filter(|line| !line.is_empty())
+}
+
+fn assignment(line: &[u8]) -> Result<(OsString, OsString)> {
+    let Some(sign @ 1..) = line.iter().position(|&byte| byte == b'=') else {
+        fail!(InfoValue, "env has the line \"{}\", but each must be NAME=VALUE", String::from_utf8_lossy(line));
+    };
+    Ok((OsStr::from_bytes(&line[..sign]).into(), OsStr::from_bytes(&line[sign + 1..]).into()))
 }

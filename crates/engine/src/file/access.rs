@@ -9,7 +9,8 @@ use super::collective::Together;
 use super::descriptor::Descriptor;
 use super::stream::Stream;
 use super::view::View;
-use super::{Converter, File, Hints, Mode, locked};
+use super::{Converter, File, Hints, Mode};
+use crate::mutex::locked;
 use crate::{Request, Result, Status, fail};
 
 /// Which way data moves.

@@ -5,30 +5,6 @@ use bytemuck::{Pod, Zeroable};
 use crate::collective::{Call, Kind, Lent, Operation, Signature, Team, allgather, bcast};
 use crate::{Comm, Error, ErrorClass, Result, fail};
 
-/// The classes that keep their identity on the way to other ranks. Any other arrives as the first.
-const CLASSES: [ErrorClass; 17] = {
-    use ErrorClass::*;
-    [
-        Io,
-        Access,
-        Amode,
-        Arg,
-        BadFile,
-        Conversion,
-        Count,
-        FileExists,
-        FileInUse,
-        NoMem,
-        NoSpace,
-        NoSuchFile,
-        Quota,
-        ReadOnly,
-        Type,
-        UnsupportedDatarep,
-        UnsupportedOperation,
-    ]
-};
-
 /// No error string of either ABI holds more.
 const MESSAGE_LEN: usize = 512;
 
@@ -36,8 +12,9 @@ const MESSAGE_LEN: usize = 512;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Vote<T> {
-    /// 0, or 1 more than an index into `CLASSES`.
-    failure: u64,
+    has_failed: u32,
+    /// That of its error, if it has.
+    class: u32,
     value: T,
 }
 
@@ -45,21 +22,18 @@ struct Vote<T> {
 pub async fn exchange<T: Pod + Send>(team: &Team<'_>, own: Result<T>) -> Result<Vec<T>> {
     let mut votes = vec![Vote::<T>::zeroed(); team.size() as usize];
     votes[team.rank() as usize] = match &own {
-        Ok(value) => Vote { failure: 0, value: *value },
-        Err(error) => {
-            let index = CLASSES.iter().position(|&class| class == error.class()).unwrap_or(0);
-            Vote { failure: index as u64 + 1, value: T::zeroed() }
-        }
+        Ok(value) => Vote { value: *value, ..Vote::zeroed() },
+        Err(error) => Vote { has_failed: 1, class: error.class().to_byte(ErrorClass::Io).into(), ..Vote::zeroed() },
     };
     allgather::run(team, &Lent::even(&mut votes, team.size())).await?;
-    let Some(rank) = votes.iter().position(|vote| vote.failure != 0) else {
+    let Some(rank) = votes.iter().position(|vote| vote.has_failed != 0) else {
         return Ok(votes.into_iter().map(|vote| vote.value).collect());
     };
     let mut message = own.as_ref().err().map(Error::to_string).unwrap_or_default().into_bytes();
     message.resize(MESSAGE_LEN, 0);
     bcast::run(team, &Lent::of(&mut message), rank as u32).await?;
     own?;
-    let (class, message) = (CLASSES[votes[rank].failure as usize - 1], String::from_utf8_lossy(&message));
+    let (class, message) = (ErrorClass::from_byte(votes[rank].class as u8), String::from_utf8_lossy(&message));
     Err(Error::new(class, format!("rank {rank} of the file's group failed: {}", message.trim_end_matches('\0'))))
 }
 

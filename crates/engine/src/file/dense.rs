@@ -6,6 +6,7 @@
 //! has shrunk, it only fails, and ordinary writes then take over and name the cause.
 
 use std::ops::Range;
+use std::slice;
 
 use super::descriptor::Descriptor;
 use super::os::MOST_PIECES;
@@ -19,7 +20,6 @@ const FEWEST_PIECES: usize = 32;
 /// Writes `bytes` to `pieces`, which are as long together.
 pub fn write_pieces(descriptor: &Descriptor, pieces: impl Iterator<Item = Range<u64>>, mut bytes: &[u8]) -> Result<()> {
     let (mut pieces, mut batch) = (pieces.peekable(), Vec::new());
-    let mut take = |pieces: &[Range<u64>]| bytes.split_off(..len(pieces)).expect("there are bytes for all pieces");
     while let Some(mut last) = pieces.next() {
         batch.clear();
         while batch.len() < MOST_PIECES
@@ -27,21 +27,21 @@ pub fn write_pieces(descriptor: &Descriptor, pieces: impl Iterator<Item = Range<
         {
             batch.push(std::mem::replace(&mut last, next));
         }
-        let mut batch_bytes = take(&batch);
+        let mut batch_bytes = take(&mut bytes, &batch);
         // A mapping cannot extend the file, so the last piece goes first, in the ordinary way.
-        descriptor.write(last.start, take(std::slice::from_ref(&last)))?;
+        descriptor.write(last.start, take(&mut bytes, slice::from_ref(&last)))?;
         if batch.len() >= FEWEST_PIECES && descriptor.write_mapped(&batch, batch_bytes) {
             continue;
         }
         for piece in &batch {
-            let (bytes, rest) = batch_bytes.split_at((piece.end - piece.start) as usize);
-            descriptor.write(piece.start, bytes)?;
-            batch_bytes = rest;
+            descriptor.write(piece.start, take(&mut batch_bytes, slice::from_ref(piece)))?;
         }
     }
     Ok(())
 }
 
-fn len(pieces: &[Range<u64>]) -> usize {
-    pieces.iter().map(|piece| (piece.end - piece.start) as usize).sum()
+/// Takes the bytes for `pieces` off the front of `bytes`.
+fn take<'a>(bytes: &mut &'a [u8], pieces: &[Range<u64>]) -> &'a [u8] {
+    let len: usize = pieces.iter().map(|piece| (piece.end - piece.start) as usize).sum();
+    bytes.split_off(..len).expect("there are bytes for all pieces")
 }

@@ -11,7 +11,8 @@ use std::sync::atomic::Ordering::{AcqRel, Release};
 use std::{fmt, fs, io};
 
 use super::os::{self, Lock};
-use super::{Direction, Mode, locked};
+use super::{Direction, Mode};
+use crate::mutex::locked;
 use crate::{Error, ErrorClass, Result};
 
 /// Programs written for ROMIO choose its driver with one of these. Any other colon is part of the name.

@@ -17,6 +17,7 @@ mod os;
 mod pointers;
 mod representation;
 mod runs;
+mod set_view;
 mod shared_pointer;
 mod stream;
 #[cfg(test)]
@@ -25,7 +26,7 @@ mod two_phase;
 mod view;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use self::access::Split;
 pub use self::access::{Access, Direction, Position};
@@ -35,10 +36,11 @@ use self::descriptor::Descriptor;
 pub use self::descriptor::delete;
 pub use self::hints::Hints;
 pub use self::mode::Mode;
-pub use self::pointers::NewView;
 pub use self::representation::Representation;
+pub use self::set_view::NewView;
 use self::shared_pointer::SharedPointer;
 use self::view::View;
+use crate::mutex::locked;
 use crate::{Comm, ContextId, Group, Result, fail};
 
 /// A file that the ranks of a communicator have opened together.
@@ -64,9 +66,7 @@ struct State {
 impl File {
     /// Collectively opens a file. It succeeds on all ranks or on none.
     pub fn open(comm: &Comm, name: &Path, mode: Result<Mode>, hints: Hints) -> Result<Self> {
-        if comm.remote_group().is_some() {
-            fail!(Comm, "comm is an intercommunicator, but a file is opened on an intracommunicator");
-        }
+        comm.check_intra()?;
         let comm = comm.dup()?;
         agree_on(&comm, "amode", mode.clone().and_then(|mode| mode.check().map(|()| mode.bits())))?;
         let mode = mode?;
@@ -180,9 +180,4 @@ impl File {
         }
         Ok(())
     }
-}
-
-/// Locks, even after a panic, which the program is told of as an error.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,7 +8,6 @@
 
 use std::fs::File;
 use std::io::{Error, ErrorKind, Result};
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::ptr::null_mut;
@@ -53,11 +52,8 @@ pub fn allocate(file: &File, len: u64) -> Result<()> {
 
 /// Whether the file lives in this host's page cache alone, where stores to a mapping and writes cannot undo each other.
 pub fn is_local(file: &File) -> bool {
-    let mut facts = MaybeUninit::<libc::statfs>::uninit();
-    // SAFETY: see the module's argument. The call fills `facts` if it succeeds.
-    let kind =
-        unsafe { (libc::fstatfs(file.as_raw_fd(), facts.as_mut_ptr()) == 0).then(|| facts.assume_init().f_type) };
-    matches!(kind, Some(libc::EXT4_SUPER_MAGIC | libc::XFS_SUPER_MAGIC | libc::TMPFS_MAGIC))
+    let kind = rustix::fs::fstatfs(file).map(|facts| facts.f_type);
+    matches!(kind, Ok(libc::EXT4_SUPER_MAGIC | libc::XFS_SUPER_MAGIC | libc::TMPFS_MAGIC))
 }
 
 /// Copies `bytes` to `pieces` of the file, which ascend, and says whether all of them got there.

@@ -1,9 +1,8 @@
 //! How big data is in a file, and where a datatype puts it there.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use rankwire_datatype::{Contents, Datatype, Named, TypeError};
+use rankwire_datatype::{Datatype, Named};
 
 use crate::Result;
 
@@ -81,24 +80,7 @@ impl Representation {
         if matches!(self, Self::Native) {
             return Ok(datatype.clone());
         }
-        // Types may nest deeper than the stack allows, and may share parts.
-        let identity = |datatype: &Datatype| (datatype.as_named(), datatype.contents().map(std::ptr::from_ref));
-        let mut scaled: HashMap<_, Datatype> = HashMap::new();
-        let mut pending = vec![datatype];
-        while let Some(&next) = pending.last() {
-            let (parts, waiting) = (next.contents().map_or(&[][..], Contents::types), pending.len());
-            pending.extend(parts.iter().filter(|part| !scaled.contains_key(&identity(part))));
-            if pending.len() > waiting {
-                continue;
-            }
-            pending.pop();
-            if !scaled.contains_key(&identity(next)) {
-                let parts: Vec<_> = parts.iter().map(|part| scaled[&identity(part)].clone()).collect();
-                let rebuilt = next.contents().and_then(|contents| rebuild(contents, &parts));
-                scaled.insert(identity(next), rebuilt.map_or_else(|| self.scale_predefined(next), |made| Ok(made?))?);
-            }
-        }
-        Ok(scaled[&identity(datatype)].clone())
+        datatype.map_predefined(|predefined| self.scale_predefined(predefined))
     }
 
     fn scale_predefined(&self, datatype: &Datatype) -> Result<Datatype> {
@@ -110,28 +92,4 @@ impl Representation {
         self.for_each_run(datatype, |_, count, size| total = total.saturating_add(count.saturating_mul(size)))?;
         Ok(Datatype::contiguous(total, Datatype::named(Named::Byte))?)
     }
-}
-
-/// Calls a constructor again, with other types. `None` for one that takes no types and stands for a predefined type.
-fn rebuild(contents: &Contents, types: &[Datatype]) -> Option<Result<Datatype, TypeError>> {
-    use Contents::*;
-    Some(match contents {
-        F90Real { .. } | F90Complex { .. } | F90Integer { .. } => return None,
-        Dup { .. } => Ok(types[0].clone()),
-        Contiguous { count, .. } => Datatype::contiguous(*count, &types[0]),
-        Vector { count, block_len, stride, .. } => Datatype::vector(*count, *block_len, *stride, &types[0]),
-        Hvector { count, block_len, stride, .. } => Datatype::hvector(*count, *block_len, *stride, &types[0]),
-        Indexed { block_lens, displacements, .. } => Datatype::indexed(block_lens, displacements, &types[0]),
-        Hindexed { block_lens, displacements, .. } => Datatype::hindexed(block_lens, displacements, &types[0]),
-        IndexedBlock { block_len, displacements, .. } => Datatype::indexed_block(*block_len, displacements, &types[0]),
-        HindexedBlock { block_len, displacements, .. } => {
-            Datatype::hindexed_block(*block_len, displacements, &types[0])
-        }
-        Struct { block_lens, displacements, .. } => Datatype::structure(block_lens, displacements, types),
-        Subarray { sizes, subsizes, starts, order, .. } => {
-            Datatype::subarray(sizes, subsizes, starts, *order, &types[0])
-        }
-        Darray { size, rank, dimensions, order, .. } => Datatype::darray(*size, *rank, dimensions, *order, &types[0]),
-        Resized { lower_bound, extent, .. } => Datatype::resized(*lower_bound, *extent, &types[0]),
-    })
 }

@@ -103,7 +103,7 @@ pub async fn run(
         team,
         task,
         stream,
-        rest: range.clone().unwrap_or_default(),
+        rest: range.clone().unwrap_or(task.range.start..task.range.start),
         shares: vec![Share::default(); team.size() as usize],
         notices: vec![Notice::default(); team.size() as usize],
         stripe: Scratch::default(),

@@ -1,39 +1,15 @@
-//! Active messages: those that need no receive, and go to the [`Listener`] of their context.
+//! Active messages: those that need no receive, and go to the [`Listener`](super::Listener) of their context.
 //!
 //! They may have any length, and keep their order for each pair of processes. A poll only gathers them. Listeners run
 //! after it, with the whole lane at hand, so they can answer at once and start transfers. An idle one costs nothing.
 
-use std::any::Any;
-
 use rankwire_datatype::copy::copy;
 use rankwire_transport::Sent;
-use rustc_hash::FxHashMap;
 
 use super::transports::Connection;
 use super::wire::Packet;
 use super::{Core, Lane};
 use crate::{ContextId, PeerId};
-
-/// What takes a context's active messages. It runs under the lane's lock, so it must not wait for another call.
-pub trait Listener: Any + Send {
-    fn hear(&mut self, lane: &mut Lane, word: u64, bytes: &[u8]);
-}
-
-/// Where a lane keeps a listener.
-#[derive(Clone, Copy)]
-pub struct Seat(usize);
-
-/// A lane's listeners. The lane gives them up while one of them runs.
-#[derive(Default)]
-pub struct Listeners {
-    seats: Vec<Option<Box<dyn Listener>>>,
-    vacant: Vec<usize>,
-    by_context: FxHashMap<u64, usize>,
-    /// The entry of that which was used last.
-    recent: Option<(u64, usize)>,
-    /// Changes places with the lane's, which may fill again meanwhile.
-    hearing: Gathered,
-}
 
 /// Whole messages that no listener has heard yet.
 #[derive(Default)]
@@ -47,6 +23,16 @@ impl Gathered {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.messages.is_empty()
+    }
+
+    /// Removes them all, and lends each to `hear`, oldest first.
+    #[inline(always)]
+    pub fn drain(&mut self, mut hear: impl FnMut(u64, u64, &[u8])) {
+        let mut rest = &self.bytes[..];
+        for (context, word, len) in self.messages.drain(..) {
+            hear(context, word, rest.split_off(..len).expect("each message has its bytes"));
+        }
+        self.bytes.clear();
     }
 }
 
@@ -74,44 +60,6 @@ impl Core {
 }
 
 impl Lane {
-    /// Gives a context its listener. Messages that find none are dropped.
-    pub fn add_listener(&mut self, context: ContextId, listener: Box<dyn Listener>) -> Seat {
-        let all = self.listeners.as_mut().expect("no listener is running");
-        let seat = all.vacant.pop().unwrap_or(all.seats.len());
-        all.seats.resize_with(all.seats.len().max(seat + 1), || None);
-        all.seats[seat] = Some(listener);
-        all.by_context.insert(context.bits(), seat);
-        Seat(seat)
-    }
-
-    pub fn remove_listener(&mut self, context: ContextId) {
-        let all = self.listeners.as_mut().expect("no listener is running");
-        if let Some(seat) = all.by_context.remove(&context.bits()) {
-            (all.seats[seat], all.recent) = (None, None);
-            all.vacant.push(seat);
-        }
-    }
-
-    /// Where a context's listener is, until it is removed.
-    pub fn find_listener(&self, context: ContextId) -> Option<Seat> {
-        self.listeners.as_ref()?.by_context.get(&context.bits()).copied().map(Seat)
-    }
-
-    /// Lends a listener, together with the lane.
-    ///
-    /// # Panics
-    /// If the seat has none of that type.
-    #[inline(always)]
-    pub fn with_listener<L: Listener, R>(&mut self, seat: Seat, action: impl FnOnce(&mut L, &mut Self) -> R) -> R {
-        let mut listeners = self.listeners.take().expect("no listener is running");
-        let listener = listeners.seats[seat.0].as_deref_mut();
-        let listener = listener.and_then(|listener| (listener as &mut dyn Any).downcast_mut());
-        let result = action(listener.expect("the seat is this listener's"), self);
-        // There is nothing to drop.
-        std::mem::forget(self.listeners.replace(listeners));
-        result
-    }
-
     /// Sends a message, or queues a copy of it.
     pub fn send_active(&mut self, to: PeerId, context: ContextId, word: u64, bytes: &[u8]) {
         let number = self.core.routes.number(to);
@@ -155,27 +103,5 @@ impl Lane {
             _ => *sent += piece.len(),
         }
         Some(outcome)
-    }
-
-    /// Hands what has been gathered to the listeners, and says whether there was anything.
-    pub(super) fn tell_listeners(&mut self) -> bool {
-        let Some(mut listeners) = self.listeners.take_if(|_| !self.core.gathered.is_empty()) else { return false };
-        let Listeners { seats, by_context, recent, hearing, .. } = &mut *listeners;
-        std::mem::swap(hearing, &mut self.core.gathered);
-        let mut rest = &hearing.bytes[..];
-        for (context, word, len) in hearing.messages.drain(..) {
-            let bytes;
-            (bytes, rest) = rest.split_at(len);
-            if recent.is_none_or(|(last, _)| last != context) {
-                *recent = by_context.get(&context).map(|&seat| (context, seat));
-            }
-            if let Some(listener) = recent.and_then(|(_, seat)| seats[seat].as_mut()) {
-                listener.hear(self, word, bytes);
-            }
-        }
-        hearing.bytes.clear();
-        self.listeners = Some(listeners);
-        self.core.wake_sleepers();
-        true
     }
 }

@@ -6,12 +6,13 @@
 mod active;
 mod bursts;
 mod cancel;
-mod counting;
 mod device;
 mod fetch;
 mod held;
+mod immediate;
 mod incoming;
 mod inspect;
+mod listener;
 mod network;
 mod offload;
 mod outgoing;
@@ -28,10 +29,11 @@ use std::collections::VecDeque;
 
 use rankwire_transport::shm::Host;
 
-use self::active::{Gathered, Listeners};
-pub use self::active::{Listener, Seat};
+use self::active::Gathered;
 use self::held::Held;
 pub use self::inspect::Item;
+use self::listener::Listeners;
+pub use self::listener::{Listener, Seat};
 use self::offload::Offload;
 pub use self::outgoing::{Envelope, Manner, SHORT};
 use self::pull::Pull;
@@ -80,7 +82,7 @@ pub struct Core {
     pulls: VecDeque<Pull>,
     /// There is one if a network matches messages itself.
     offload: Option<Box<Offload>>,
-    gathered: Gathered,
+    gathered: Box<Gathered>,
     /// A hint that a thread is blocked until an active message comes, and so keeps polling.
     pub awaits_active: bool,
     /// Bytes sent at once since the last poll.
@@ -109,7 +111,7 @@ impl Lane {
                 .iter()
                 .enumerate()
                 .find_map(|(place, one)| Offload::new(place, one.abilities.match_bits)),
-            gathered: Gathered::default(),
+            gathered: Box::default(),
             awaits_active: false,
             unpolled: 0,
             intercepts: 0,

@@ -1,4 +1,4 @@
-//! Sending: at once where that is possible, and otherwise through the route's queues, in order.
+//! Sends that have a request, and go through their route's queues in order.
 
 use rankwire_datatype::Buffer;
 use rankwire_datatype::copy::copy;
@@ -6,7 +6,7 @@ use rankwire_transport::Sent;
 
 use super::network::Purpose;
 use super::routes::{Ordered, Stream};
-use super::slab::{Extra, Phase, Slot, flag};
+use super::slab::{Extra, Phase, flag};
 use super::transports::Connection;
 use super::wire::{Offer, Packet};
 use super::{Core, Lane};
@@ -43,7 +43,7 @@ pub struct Manner {
 
 /// Short messages are counted anyway, so the count also says when their sender should poll.
 #[inline(always)]
-fn is_time_to_poll(short: &Tally) -> bool {
+pub(super) fn is_time_to_poll(short: &Tally) -> bool {
     (short.messages + 1).is_multiple_of((POLL_EVERY / ENVELOPE_BYTES) as u64)
 }
 
@@ -61,10 +61,10 @@ pub(super) fn accepted(sent: Sent) -> Result<(), Busy> {
 impl Core {
     /// The most bytes in a send's next packet.
     #[inline]
-    fn next_piece(&self, connection: Connection, send: &Slot) -> usize {
+    pub(super) fn next_piece(&self, connection: Connection, buffer: &Buffer) -> usize {
         // In an exchange the receiver has a message of its own to write, so it gains nothing from an early start.
-        let is_exchange = self.posted.len() != 0 && send.buffer.contiguous_address().is_some();
-        if is_exchange { connection.max_payload } else { connection.piece(&send.buffer) }
+        let is_exchange = self.posted.len() != 0 && buffer.contiguous_address().is_some();
+        if is_exchange { connection.max_payload } else { connection.piece(buffer) }
     }
 
     /// Counts one use of a send's buffer as over, and completes the send after the last.
@@ -79,35 +79,6 @@ impl Core {
 }
 
 impl Lane {
-    /// Sends a message with no request, if it fits one packet and nothing stands in its way.
-    #[inline(never)]
-    pub fn send_at_once(&mut self, buffer: &Buffer, to: PeerId, key: Key, signature: u32) -> bool {
-        let len = buffer.len();
-        let Some((route, connection)) = self.core.routes.open_for(to, len) else { return false };
-        self.core.unpolled += len + ENVELOPE_BYTES;
-        let header = Packet::Whole { key, signature }.encode();
-        let sent = self.core.unpolled < POLL_EVERY
-            && (len > SHORT || !is_time_to_poll(&route.sent[Protocol::Inline as usize]))
-            && self.transports.send_part(connection.via, header, buffer, 0..len, None) == Sent::Done;
-        if sent {
-            route.sent[eager_protocol(len) as usize].add(len);
-        }
-        sent
-    }
-
-    /// The commonest case of that: up to [`SHORT`] bytes through shared memory. The key is made once it is needed.
-    #[inline(always)]
-    pub fn send_short(&mut self, to: PeerId, key: impl FnOnce() -> Key, bytes: &[u8]) -> Option<()> {
-        let route = self.core.routes.find(to)?;
-        let tally = &mut route.sent[Protocol::Inline as usize];
-        let header = || Packet::Whole { key: key(), signature: 0 }.encode();
-        if is_time_to_poll(tally) || self.transports.send_short(route.short_link, header, bytes) == Sent::Busy {
-            return None;
-        }
-        tally.add(bytes.len());
-        Some(())
-    }
-
     /// Starts a send of any kind. `extra` is kept until the request is released.
     #[inline(never)]
     pub fn send(
@@ -242,7 +213,7 @@ impl Lane {
             || self.core.routes[number].offers_only
         {
             return self.offer(number, connection, index, false).map(|()| true);
-        } else if size <= self.core.next_piece(connection, slot) {
+        } else if size <= self.core.next_piece(connection, &slot.buffer) {
             Packet::Whole { key, signature }
         } else if connection.via.is_network() && self.expose(number, connection, index) {
             return self.offer(number, connection, index, true).map(|()| true);
@@ -282,7 +253,7 @@ impl Lane {
 
     /// Sends the next piece of a request's data, and says whether that reaches `end`.
     fn send_piece(&mut self, connection: Connection, packet: Packet, index: u32, end: usize) -> Result<bool, Busy> {
-        let most = self.core.next_piece(connection, &self.core.requests[index]);
+        let most = self.core.next_piece(connection, &self.core.requests[index].buffer);
         let slot = &mut self.core.requests[index];
         let len = (end - slot.moved).min(most);
         let (part, token) = (slot.moved..slot.moved + len, Purpose::Send(index).token());

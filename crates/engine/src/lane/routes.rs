@@ -98,19 +98,44 @@ impl Route {
 }
 
 /// Routes by number, and the numbers by peer. A peer without contact costs four bytes at most.
-#[derive(Default)]
 pub struct Routes {
     numbers: Vec<u32>,
     routes: Vec<Route>,
+    /// The number of the route that a short message took last, and its short link then.
+    recent: (u32, Link),
 }
 
 const NO_ROUTE: u32 = u32::MAX;
+
+impl Default for Routes {
+    fn default() -> Self {
+        Self { numbers: Vec::new(), routes: Vec::new(), recent: (NO_ROUTE, Link::NONE) }
+    }
+}
 
 impl Routes {
     /// The peer's route, if there has been contact.
     #[inline(always)]
     pub fn find(&mut self, peer: PeerId) -> Option<&mut Route> {
         self.routes.get_mut(*self.numbers.get(peer.0 as usize)? as usize)
+    }
+
+    /// The same, with its short link.
+    ///
+    /// Where the processor may not load past a store whose address is unknown, as under many hypervisors, a send costs
+    /// the chain of loads that leads to its slot. Guessing that it goes where the last one went takes two out of that.
+    #[inline(always)]
+    pub fn find_short(&mut self, peer: PeerId) -> Option<(&mut Route, Link)> {
+        let (number, link) = self.recent;
+        if !self.routes.get(number as usize).is_some_and(|route| route.peer == peer && route.short_link == link) {
+            std::hint::cold_path();
+            let number = *self.numbers.get(peer.0 as usize)?;
+            let route = self.routes.get_mut(number as usize)?;
+            let link = route.short_link;
+            self.recent = (number, link);
+            return Some((route, link));
+        }
+        Some((&mut self.routes[number as usize], link))
     }
 
     /// The peer's route, if a message of `len` bytes may go straight to its transport.

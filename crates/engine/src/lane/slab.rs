@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use rankwire_datatype::Buffer;
+use rankwire_datatype::copy::copy_past_cache;
 
 use crate::matching::{Key, Receive};
-use crate::memory::Snapshot;
+use crate::memory::{Snapshot, write_directly};
 use crate::request::{Generalized, Starter};
 use crate::send_buffer::Charge;
 use crate::{ContextId, Request, Result, Status, fail};
+
+/// A message this long would push its own start out of the cache, and the sender's data with it.
+const OUTGROWS_CACHE: usize = 8 << 20;
 
 /// Where a request is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +98,11 @@ impl Slot {
     #[inline(always)]
     pub fn absorb(&mut self, bytes: &[u8]) {
         let start = self.moved.min(self.buffer.len());
-        self.buffer.unpack(start, &bytes[..bytes.len().min(self.buffer.len() - start)]);
+        let fitting = &bytes[..bytes.len().min(self.buffer.len() - start)];
+        let stream = |room: &mut [u8]| copy_past_cache(room, fitting);
+        if self.size < OUTGROWS_CACHE || write_directly(&self.buffer, start..start + fitting.len(), stream).is_none() {
+            self.buffer.unpack(start, fitting);
+        }
         self.moved += bytes.len();
     }
 }

@@ -7,14 +7,15 @@
 use std::io::{self, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::{Duration, Instant};
 
 use rankwire_transport::network::Library;
 use rankwire_transport::socket::Watcher;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::lane::{LANES, Lane, Listener};
+use crate::lane::LANES;
+use crate::mutex::locked;
 use crate::{ContextId, Engine, PeerId};
 
 /// The context of the letters.
@@ -167,6 +168,13 @@ impl Directory {
         self.engine().abort(1)
     }
 
+    /// Takes in a peer's [`Letter`].
+    pub fn hear(&self, word: u64, address: &[u8]) {
+        let (from, lane, book) = (PeerId(word as u32), (word >> 32) as usize, &mut *self.book());
+        book.theirs.insert((from, lane), address.to_vec());
+        self.tell(book, from, lane);
+    }
+
     /// The thread that rings the doorbell for descriptors, if it can be started.
     pub fn watcher(&self) -> Option<Arc<Watcher>> {
         self.engine().watcher().ok()
@@ -177,14 +185,6 @@ impl Directory {
     }
 
     fn book(&self) -> MutexGuard<'_, Book> {
-        self.book.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Listener for Arc<Directory> {
-    fn hear(&mut self, _: &mut Lane, word: u64, address: &[u8]) {
-        let (from, lane, book) = (PeerId(word as u32), (word >> 32) as usize, &mut *self.book());
-        book.theirs.insert((from, lane), address.to_vec());
-        self.tell(book, from, lane);
+        locked(&self.book)
     }
 }

@@ -15,6 +15,7 @@ use rankwire_transport::socket::Tcp;
 
 pub(crate) use self::directory::{ADDRESSES, Directory, Letter, Whereabouts};
 use crate::lane::LANES;
+use crate::lane::Listener;
 use crate::lane::transports::is_allowed;
 use crate::{Engine, Error, ErrorClass, Result, ThreadLevel, fail};
 
@@ -23,19 +24,14 @@ const CLOSING_NAP: Duration = Duration::from_micros(100);
 
 /// Each library by name, with the device that it finds on this machine, or else what is missing.
 pub fn describe_libraries(settings: &Settings) -> Vec<(&'static str, Result<Description, String>)> {
-    let options = Options {
-        me: 0,
-        ranks: 1,
-        ranks_on_host: 1,
-        endpoints: 1,
-        tag_offload: settings.tag_offload,
-        gpudirect: wants_gpudirect(settings),
-    };
+    let options = options_alone(settings);
     Library::NAMES.iter().map(|&name| (name, Library::find(name, &options).map(|found| found.description()))).collect()
 }
 
-fn wants_gpudirect(settings: &Settings) -> bool {
-    settings.accelerators.iter().any(|name| name == "gpudirect")
+/// Those of a job of one rank.
+fn options_alone(settings: &Settings) -> Options {
+    let gpudirect = settings.accelerators.iter().any(|name| name == "gpudirect");
+    Options { me: 0, ranks: 1, ranks_on_host: 1, endpoints: 1, tag_offload: settings.tag_offload, gpudirect }
 }
 
 fn is_named(settings: &Settings, name: &str) -> bool {
@@ -45,14 +41,8 @@ fn is_named(settings: &Settings, name: &str) -> bool {
 /// The libraries that would do better than our own TCP, the best first.
 fn candidates(settings: &Settings, job: &Job, threads: ThreadLevel) -> Result<Vec<Library>> {
     let (ranks, ranks_on_host) = (job.size(), job.host_ranks().len() as u32);
-    let options = Options {
-        me: job.rank(),
-        ranks,
-        ranks_on_host,
-        endpoints: if threads == ThreadLevel::Multiple { LANES as u32 } else { 1 },
-        tag_offload: settings.tag_offload,
-        gpudirect: wants_gpudirect(settings),
-    };
+    let endpoints = if threads == ThreadLevel::Multiple { LANES as u32 } else { 1 };
+    let options = Options { me: job.rank(), ranks, ranks_on_host, endpoints, ..options_alone(settings) };
     let mut found = Vec::new();
     for &name in Library::NAMES.iter().filter(|name| is_allowed(settings, name)) {
         match Library::find(name, &options) {
@@ -104,7 +94,7 @@ impl Engine {
         (0..LANES).for_each(|lane| self.lane(lane).transports.use_directory(directory.clone()));
         let mut first = self.lane(0);
         first.attach_library(network);
-        first.add_listener(ADDRESSES, Box::new(directory.clone()));
+        first.add_listener(ADDRESSES, Listener::Directory(directory.clone()));
         Ok(true)
     }
 
@@ -130,10 +120,15 @@ impl Engine {
     /// Waits until what was sent through the library no longer depends on this process.
     pub(crate) fn flush_library(&self) {
         if self.directory.get().is_some() {
-            while !self.active().all(|lane| self.lane(lane).may_close()) {
-                if !self.progress() {
-                    std::thread::sleep(CLOSING_NAP);
-                }
+            self.wait_until_closable();
+        }
+    }
+
+    /// Advances everything until no network would lose a message if the process ended. No doorbell tells of that.
+    pub(crate) fn wait_until_closable(&self) {
+        while !self.active().all(|lane| self.lane(lane).may_close()) {
+            if !self.progress() {
+                std::thread::sleep(CLOSING_NAP);
             }
         }
     }

@@ -15,12 +15,13 @@ mod send;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use rankwire_datatype::Typed;
 
+use crate::fingerprint::fingerprint;
 use crate::matching::Key;
+use crate::mutex::locked;
 use crate::{Channel, Comm, Result, fail};
 
 /// The other end of a pair.
@@ -37,12 +38,12 @@ pub(crate) struct Pairings(Mutex<BTreeMap<(Partner, u32), u64>>);
 impl Comm {
     /// The context that the next pair with this partner and tag travels in.
     fn next_pairing(&self, partner: Partner, tag: u32) -> u64 {
-        let ordinal = *lock(&self.partitioned.0).entry((partner, tag)).and_modify(|count| *count += 1).or_default();
+        let ordinal = *locked(&self.partitioned.0).entry((partner, tag)).and_modify(|count| *count += 1).or_default();
         let sender = match partner {
             Partner::Receiver(_) => self.rank(),
             Partner::Sender(rank) => rank,
         };
-        let name = BuildHasherDefault::<DefaultHasher>::new().hash_one((self.context(), sender, tag, ordinal));
+        let name = fingerprint((self.context(), sender, tag, ordinal));
         self.context().beside(name).on(Channel::Tagged)
     }
 }
@@ -86,8 +87,4 @@ fn check_partition(partition: usize, partitions: usize) -> Result<()> {
         fail!(Arg, "there is no partition {partition}: the request has partitions 0 to {}", partitions - 1);
     }
     Ok(())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

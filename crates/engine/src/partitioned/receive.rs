@@ -8,9 +8,10 @@ use std::task::Poll;
 
 use rankwire_datatype::{Buffer, Typed};
 
-use super::{Partner, Piece, check_division, check_partition, lock};
+use super::{Partner, Piece, check_division, check_partition};
 use crate::matching::{ANY, Key};
 use crate::memory::Snapshot;
+use crate::mutex::locked;
 use crate::request::Starter;
 use crate::{Comm, Engine, Request, Result, Source, Status, fail};
 
@@ -77,7 +78,7 @@ impl Engine {
 impl Starter for Receiver {
     fn start(self: Arc<Self>) -> Result<Request> {
         let Some(origin) = self.origin else { return self.comm.irecv(Buffer::empty(), Source::Null, None) };
-        let mut state = lock(&self.state);
+        let mut state = locked(&self.state);
         state.missing.clear();
         state.missing.resize(self.partitions, self.partition_len());
         (state.sent, state.seen_last) = (0, false);
@@ -95,12 +96,12 @@ impl State {
 impl Receiver {
     /// No message fills a partition that is empty, or past the end of the sender's data. It arrives with the whole.
     fn holds(&self, partition: usize) -> bool {
-        let state = lock(&self.state);
+        let state = locked(&self.state);
         self.origin.is_none() || state.is_complete() || (!self.data.is_empty() && state.missing[partition] == 0)
     }
 
     fn advance(&self, origin: Origin) -> Poll<Result<Status>> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *locked(&self.state);
         while !state.seen_last && self.accept(state, origin)? {}
         while let Some(incoming) = state.in_flight.front()
             && self.comm.engine().try_take(incoming.request)?.is_some()

@@ -10,8 +10,9 @@ use std::task::Poll;
 use rankwire_datatype::Typed;
 
 use super::ready::Readiness;
-use super::{Partner, Piece, check_division, lock};
+use super::{Partner, Piece, check_division};
 use crate::lane::{Envelope, Manner};
+use crate::mutex::locked;
 use crate::request::Starter;
 use crate::{Comm, Engine, PeerId, Request, Result, Status, fail};
 
@@ -64,7 +65,7 @@ impl Engine {
 
 impl Starter for Sender {
     fn start(self: Arc<Self>) -> Result<Request> {
-        lock(&self.state).readiness.reset(self.partitions);
+        locked(&self.state).readiness.reset(self.partitions);
         if self.route.is_none() {
             return Ok(Request::COMPLETE);
         }
@@ -74,7 +75,7 @@ impl Starter for Sender {
 
 impl Sender {
     fn mark_ready(&self, ranges: impl IntoIterator<Item = Range<usize>>) -> Result<()> {
-        let mut state = lock(&self.state);
+        let mut state = locked(&self.state);
         let marked = ranges.into_iter().try_for_each(|range| {
             let run = state.readiness.mark(range)?;
             if run.len() * self.partition_len() >= WORTH_SENDING {
@@ -93,7 +94,7 @@ impl Sender {
     }
 
     fn advance(&self) -> Poll<Result<Status>> {
-        let mut state = lock(&self.state);
+        let mut state = locked(&self.state);
         self.send_held(&mut state);
         while let Some(message) = state.in_flight.pop_front() {
             let message = message?;

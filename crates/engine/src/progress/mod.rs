@@ -122,6 +122,29 @@ impl Engine {
         self.wait_on(number, || Goal::Request(request), || ready(&mut self.lane(number)).then_some(()));
     }
 
+    /// The start of a wait for something that should come within a microsecond: advances the lane once, and then only
+    /// asks `ready`. False if that was not enough, or the host is crowded.
+    #[inline(always)]
+    pub(crate) fn spin_briefly(&self, lane: usize, mut ready: impl FnMut() -> bool) -> bool {
+        self.remember_other_lanes();
+        for spin in 1..self.crowding.spins(SPINS_PER_PAUSE) {
+            if ready() {
+                return true;
+            }
+            if spin == 1 {
+                self.progress_once(lane);
+            } else {
+                std::hint::spin_loop();
+            }
+        }
+        false
+    }
+
+    #[inline(never)]
+    fn progress_once(&self, lane: usize) {
+        self.progress_lane(lane, self.lane(lane), Visit::Polite);
+    }
+
     /// One step of [`wait_on`](Self::wait_on).
     #[inline(always)]
     pub(crate) fn test_on<T>(&self, lane: usize, ready: impl FnMut() -> Option<T>) -> Option<T> {

@@ -7,6 +7,7 @@ use rankwire_transport::Completion;
 use super::Window;
 use super::epoch::{Access, Epoch};
 use super::messages::Signal;
+use crate::mutex::locked;
 use crate::{Group, Result, fail};
 
 /// The other sides of this process's open epochs.
@@ -90,7 +91,7 @@ impl Window {
     }
 
     pub(super) fn groups(&self) -> MutexGuard<'_, Groups> {
-        self.groups.lock().expect("nothing panics under this lock")
+        locked(&self.groups)
     }
 
     fn origins(&self) -> Result<u32> {

@@ -11,7 +11,7 @@ use rankwire_transport::Completion;
 
 use super::Window;
 use super::card::Marks;
-use super::messages::{Mark, Port};
+use super::messages::Mark;
 use crate::{Request, Result, Status};
 
 impl Window {
@@ -33,10 +33,10 @@ impl Window {
             if !marks.is_empty() {
                 return Poll::Pending;
             }
-            let mut lane = comm.engine().lane(comm.context().lane());
-            let outcome = mark.zip(lane.find_listener(comm.context())).map_or(Some(Ok(())), |(mark, seat)| {
-                lane.with_listener(seat, |port: &mut Port, lane| port.reached(lane, rank, mark))
-            });
+            let mut lane = comm.lane();
+            let outcome = mark
+                .zip(lane.find_listener(comm.context()))
+                .map_or(Some(Ok(())), |(mark, seat)| lane.with_port(seat, |port, lane| port.reached(lane, rank, mark)));
             outcome.map_or(Poll::Pending, |outcome| outcome.map(|()| Status::EMPTY).into())
         }))
     }

@@ -15,6 +15,7 @@ use super::memory::{Grid, Region};
 use super::messages::Port;
 use super::{Flavor, Target, Window, words};
 use crate::collective::{Allgather, Blocks, Lent};
+use crate::lane::Listener;
 use crate::{Comm, ContextId, Engine, Error, ErrorClass, PeerId, Result, fail};
 
 /// Parts smaller than this are not worth a round of agreement: the heap's margin covers all of a host's.
@@ -108,6 +109,7 @@ impl Window {
         let region = own.as_ref().ok().and_then(|own| own.region.as_ref());
         let wants_card = matches!(flavor, Flavor::Created | Flavor::Allocated)
             && parent.group().peers().any(|peer| !is_near(engine, peer));
+        let ability = if wants_card { Ability::of(parent) } else { Ability::zeroed() };
         let offer = Offer {
             context: if parent.rank() == 0 { engine.mint_context() } else { ContextId::zeroed() },
             size: plan.size(),
@@ -115,9 +117,9 @@ impl Window {
             memory: region.map_or(0, |region| locate(engine, region)),
             control: own.as_ref().map_or(0, |own| own.control_offset),
             failed: own.is_err().into(),
-            words_suit_cards: words::suit_cards(plan.size(), granularity).into(),
+            words_suit_cards: words::suit_cards(plan.size(), granularity, ability.limits()).into(),
             skew: region.map_or(0, |region| region.bounds().0 as u16 % 8),
-            ability: if wants_card { Ability::of(parent) } else { Ability::zeroed() },
+            ability,
         };
         let offers = gather(parent, offer).await?;
         let own = agree(own, offers.iter().map(|offer| offer.failed != 0))?;
@@ -165,7 +167,7 @@ impl Window {
         let neighbours = Neighbours { host: engine.host.clone(), local_ranks: local_ranks.collect() };
         let port = Port::new(&comm, targets[me].region.clone(), own.control, neighbours.clone());
         let heard = port.heard.clone();
-        let seat = engine.lane(comm.context().lane()).add_listener(comm.context(), Box::new(port));
+        let seat = comm.lane().add_listener(comm.context(), Listener::Window(port));
         let private = !contiguous && offers[me].memory == 0;
         Ok(Self {
             serves: private || targets.iter().any(|target| target.region.is_none()),

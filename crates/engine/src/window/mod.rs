@@ -37,7 +37,7 @@ use self::control::{Control, Neighbours};
 pub use self::create::Plan;
 use self::epoch::{Access, Cell, Epoch};
 use self::memory::{Grid, Region};
-use self::messages::Port;
+pub(crate) use self::messages::Port;
 pub use self::place::Place;
 pub use self::update::Update;
 use crate::collective::Barrier;
@@ -176,7 +176,7 @@ impl Window {
 
     #[inline(always)]
     fn with_port<R>(&self, action: impl FnOnce(&mut Port, &mut Lane) -> R) -> R {
-        self.comm.engine().lane(self.comm.context().lane()).with_listener(self.seat, action)
+        self.comm.lane().with_port(self.seat, action)
     }
 
     /// Advances everything until `ready` has a value.
@@ -211,7 +211,6 @@ impl Window {
 
 impl Drop for Window {
     fn drop(&mut self) {
-        let context = self.comm.context();
-        self.comm.engine().lane(context.lane()).remove_listener(context);
+        self.comm.lane().remove_listener(self.comm.context());
     }
 }

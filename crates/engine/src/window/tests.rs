@@ -112,19 +112,21 @@ fn puts_and_gets_of_any_length_and_layout_agree_with_a_model() {
             let (start, datatype) = (random.usize(..ZONE - stride * len), sparse(Named::Byte, stride));
             let place = fixture.place(rank, zone + start, len, &datatype);
             let model = models[rank as usize][start..].iter_mut().step_by(stride);
-            let mut data: Vec<u8> = (0..len).map(|_| random.u8(..)).collect();
+            // The simulated card cannot write from an odd address.
+            let mut room: Vec<u8> = (0..=len).map(|_| random.u8(..)).collect();
+            let data = &mut room[random.usize(..2)..][..len];
             if random.bool() {
-                model.zip(&data).for_each(|(byte, &new)| *byte = new);
-                window.put(&view(&mut data), place).unwrap();
+                model.zip(&*data).for_each(|(byte, &new)| *byte = new);
+                window.put(&view(data), place).unwrap();
                 pause().await;
                 window.flush_local(rank).unwrap();
                 data.fill(0);
                 window.flush(rank).unwrap();
             } else {
-                window.get(&view(&mut data), place).unwrap();
+                window.get(&view(data), place).unwrap();
                 let completion = window.comm().engine().completion(window.request(rank).unwrap()).await;
                 assert!(completion.unwrap().error.is_none());
-                assert!(model.zip(&data).all(|(byte, got)| byte == got));
+                assert!(model.zip(&*data).all(|(byte, got)| byte == got));
             }
             pause().await;
         }

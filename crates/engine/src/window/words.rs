@@ -1,7 +1,7 @@
 //! Accumulates on a target whose integer words are the cards', element by element.
 
 use rankwire_datatype::{Buffer, Named, Op};
-use rankwire_transport::{Completion, Width};
+use rankwire_transport::{Completion, RemoteLimits, Width};
 
 use super::card::{Card, Word};
 use super::place::Span;
@@ -15,8 +15,13 @@ const SMALL_PART: usize = 256;
 
 /// Whether a part of `size` bytes wants its integer words to be the cards'. `granularity` is the standard's hint: the
 /// bytes that the program would have one accumulate's synchronisation cover, or zero.
-pub fn suit_cards(size: usize, granularity: usize) -> bool {
-    if granularity == 0 { size <= SMALL_PART } else { granularity <= Width::Bits64 as usize }
+///
+/// Imitated atomics need the target as much as a batch does, and take a round of messages for each element.
+pub fn suit_cards(size: usize, granularity: usize, card: RemoteLimits) -> bool {
+    match granularity {
+        0 => size <= SMALL_PART && !card.imitates_atomics,
+        _ => granularity <= Width::Bits64 as usize,
+    }
 }
 
 impl Window {
@@ -74,5 +79,20 @@ impl Window {
         }
         self.finish_if_mapped(rank);
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn imitated_atomics_are_used_only_on_request() {
+        let choices = |imitates_atomics| {
+            let card = RemoteLimits { max_len: 1 << 20, atomics_32: true, atomics_64: true, imitates_atomics };
+            [(256, 0), (257, 0), (4096, 8), (8, 9)].map(|(size, granularity)| suit_cards(size, granularity, card))
+        };
+        assert_eq!(choices(false), [true, false, true, false]);
+        assert_eq!(choices(true), [false, false, true, false]);
     }
 }

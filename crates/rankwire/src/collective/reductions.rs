@@ -3,8 +3,8 @@
 use std::slice;
 
 use bytemuck::Pod;
-use rankwire_datatype::{self as datatype, Datatype, Named};
-use rankwire_engine::collective::{Allreduce, Exscan, Order, Reduce, ReduceScatter, Scan, ShortAllreduce};
+use rankwire_datatype::{self as datatype, Named};
+use rankwire_engine::collective::{Allreduce, Exscan, Reduce, ReduceScatter, Scan};
 
 use crate::data::zeroed;
 use crate::error::fail;
@@ -142,11 +142,7 @@ impl Comm {
 
     /// `None`, with nothing done, if the general way is needed.
     fn short_all_reduce(&self, data: &Region, op: datatype::Op, item: Named) -> Result<Option<()>> {
-        self.collectively(|comm| {
-            let short =
-                ShortAllreduce::new(comm, Order::Blocking, &data.buffer(), data.buffer(), op, Datatype::named(item));
-            short.map(|short| short.run(comm)).transpose()
-        })
+        self.collectively(|comm| comm.short_allreduce(&data.buffer(), &data.buffer(), op, item).transpose())
     }
 
     pub(super) fn reduce_in_place<T: Pod>(&self, data: &mut [T], op: Op<T>, root: usize) -> Result<Reduce> {

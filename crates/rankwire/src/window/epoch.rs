@@ -120,10 +120,11 @@ impl<'window, T: Pod> Epoch<'window, T> {
     ) -> Result<()> {
         let (window, rank) = (&*self.window.inner, self.window.members.check_rank("target", rank)?);
         let Ok(index) = isize::try_from(index) else { fail!(RmaRange, "no window has an item at index {index}") };
-        start(window, rank, index).map_err(Error)?;
-        // Returning now would end the borrow of a buffer that is still in use.
+        let started = start(window, rank, index);
+        // Returning now would end the borrow of a buffer that is still in use, also by an access that failed half way.
         let request = window.request(rank).unwrap_or_else(|error| job::end(1, &format!("cannot go on: {error}")));
-        window.comm().engine().wait(request).and_then(|ending| ending.into_result()).map(drop).map_err(Error)
+        let ended = window.comm().engine().wait(request).and_then(|ending| ending.into_result());
+        started.and(ended).map(drop).map_err(Error)
     }
 }
 

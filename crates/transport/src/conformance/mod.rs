@@ -1,10 +1,11 @@
-//! What every transport must do, checked on each of them.
+//! Runs the cases of the modules below on each transport, and holds what they share.
 
 mod libraries;
+mod messages;
 mod network;
 mod remote;
+mod shm;
 
-use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::libraries::library_ends;
@@ -14,7 +15,7 @@ use crate::shm::{Host, Segment, Shm};
 use crate::sim::{Network, Sim};
 use crate::socket::tests::{Kind, socket_ends};
 use crate::ucx::tests::ucx_ends;
-use crate::{DeviceKind, Fence, Flow, Header, Link, Loopback, Peer, Sent, Sink, Transport};
+use crate::{Fence, Flow, Header, Link, Loopback, Peer, Sent, Sink, Transport};
 
 /// After this long, a message that was sent counts as lost.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -68,112 +69,6 @@ pub(crate) fn try_send(transport: &mut impl Transport, link: Link, number: u64, 
     filled
 }
 
-/// Endpoints for the peers 0, 1, 2 and so on. Peer 0 receives from all that reach it.
-struct Star<T> {
-    ends: Vec<T>,
-    links: Vec<Link>,
-    /// By sender: the numbers and lengths that are on their way.
-    expected: Vec<VecDeque<(u64, usize)>>,
-    recorder: Recorder,
-    sent: u64,
-}
-
-impl<T: Transport> Star<T> {
-    fn new(mut ends: Vec<T>) -> Self {
-        assert!(ends.iter().all(|end| end.reaches(0) && !end.reaches(ends.len() as Peer)));
-        let links = ends.iter_mut().map(|end| end.connect(0)).collect();
-        let expected = vec![VecDeque::new(); ends.len()];
-        let mut star = Self { expected, ends, links, recorder: Recorder::default(), sent: 0 };
-        for from in 0..star.ends.len() {
-            assert!(star.send_eventually(from, 0), "no connection is made");
-        }
-        star.drain();
-        star
-    }
-
-    fn send(&mut self, from: usize, len: usize) -> bool {
-        self.sent += 1;
-        let taken = try_send(&mut self.ends[from], self.links[from], self.sent, len);
-        self.expected[from].extend(taken.then_some((self.sent, len)));
-        taken
-    }
-
-    fn send_eventually(&mut self, from: usize, len: usize) -> bool {
-        eventually(|| {
-            self.poll();
-            self.send(from, len)
-        })
-    }
-
-    fn poll(&mut self) {
-        // A network library moves nothing for a sender that does not poll.
-        if self.ends[0].capabilities().kind == DeviceKind::Network {
-            self.ends[1..].iter_mut().for_each(|end| _ = end.poll(&mut self.recorder));
-        }
-        let any = self.ends[0].poll(&mut self.recorder);
-        assert!(any || self.recorder.messages.is_empty());
-        for (from, header, payload) in self.recorder.messages.drain(..) {
-            let (number, len) = self.expected[from as usize].pop_front().expect("no message arrives twice");
-            assert_eq!((header, payload), ([number, !number, u64::MAX], pattern(number, len)));
-        }
-    }
-
-    /// Looks at a sender's next message, and takes it or leaves it.
-    fn intercept(&mut self, from: usize, take: bool) {
-        let seen = |header: &Header, payload: &[u8]| take.then(|| (*header, payload.to_vec()));
-        if let Some(message) = self.ends[0].intercept(from as Peer, seen) {
-            let (number, len) = self.expected[from].pop_front().expect("no message arrives twice");
-            assert_eq!(message, ([number, !number, u64::MAX], pattern(number, len)));
-        }
-    }
-
-    fn drain(&mut self) {
-        let drained = eventually(|| {
-            self.poll();
-            self.expected.iter().all(VecDeque::is_empty)
-        });
-        assert!(drained, "a message was lost");
-    }
-}
-
-fn keeps_order_and_bytes(ends: Vec<impl Transport>, stop_every: Option<usize>) {
-    let (mut star, mut random) = (Star::new(ends), fastrand::Rng::with_seed(1));
-    star.recorder.stop_every = stop_every;
-    let (inline, most) = (star.ends[0].capabilities().max_inline, star.ends[0].capabilities().max_payload);
-    for _ in 0..4000 {
-        let lengths =
-            [0, 1, inline, (inline + 1).min(most), most, random.usize(..=most), random.usize(..=most.min(100))];
-        star.send(random.usize(..star.ends.len()), lengths[random.usize(..lengths.len())]);
-        if random.u32(..40) == 0 {
-            star.poll();
-        }
-        if random.u32(..10) == 0 {
-            star.intercept(random.usize(..star.ends.len()), random.bool());
-        }
-    }
-    star.drain();
-}
-
-fn refuses_when_full_and_recovers(ends: Vec<impl Transport>) {
-    let mut star = Star::new(ends);
-    let (from, most) = (star.ends.len() - 1, star.ends[0].capabilities().max_payload);
-    for len in [0, most, 40, most - 1] {
-        assert!((0..2_000_000).any(|_| !star.send(from, len)), "the transport buffers without bound");
-        star.drain();
-        assert!(star.send_eventually(from, most), "a drained transport takes the longest message");
-    }
-    star.drain();
-}
-
-fn gets_what_it_claims_to(mut ends: Vec<impl Transport>) {
-    let (data, mut copy) = (pattern(5, 100_001), vec![0; 100_001]);
-    let last = ends.len() as Peer - 1;
-    let link = ends[0].connect(last);
-    let got = (0..10).any(|_| ends[0].get(link, data.as_ptr() as u64, &mut copy));
-    assert!(ends[0].capabilities().get || !got);
-    assert!(!got || copy == data);
-}
-
 macro_rules! conforms {
     ($name:ident, $ends:expr) => {
         mod $name {
@@ -181,22 +76,22 @@ macro_rules! conforms {
 
             #[test]
             fn keeps_each_senders_order_and_bytes() {
-                keeps_order_and_bytes($ends, None);
+                messages::keeps_order_and_bytes($ends, None);
             }
 
             #[test]
             fn loses_nothing_when_the_sink_has_had_enough() {
-                keeps_order_and_bytes($ends, Some(3));
+                messages::keeps_order_and_bytes($ends, Some(3));
             }
 
             #[test]
             fn refuses_when_full_and_then_recovers() {
-                refuses_when_full_and_recovers($ends);
+                messages::refuses_when_full_and_recovers($ends);
             }
 
             #[test]
             fn gets_only_the_right_bytes() {
-                gets_what_it_claims_to($ends);
+                messages::gets_what_it_claims_to($ends);
             }
         }
     };
@@ -233,6 +128,11 @@ macro_rules! reaches_memory {
             #[test]
             fn completes_a_flood_of_writes_with_one_flush() {
                 remote::completes_a_flood($ends);
+            }
+
+            #[test]
+            fn writes_constant_data_or_refuses_it_harmlessly() {
+                remote::writes_or_refuses_constant_data($ends);
             }
 
             #[test]
@@ -297,58 +197,4 @@ fn sockets_send_in_place_in_order_with_copies() {
     for kind in [Kind::Unix, Kind::Tcp4] {
         network::sends_in_place_in_order_with_copies(socket_ends(2, kind));
     }
-}
-
-#[test]
-fn shm_loses_nothing_while_its_busy_senders_change() {
-    let (mut star, mut random) = (Star::new(shm_ends(100, false)), fastrand::Rng::with_seed(2));
-    for phase in 0..4 {
-        for _ in 0..40_000 {
-            let from = if random.u32(..5000) == 0 { random.usize(..100) } else { phase * 20 + random.usize(..20) };
-            star.send(from, 1);
-            star.poll();
-        }
-        star.drain();
-    }
-}
-
-#[test]
-fn shm_keeps_order_and_bytes_while_all_send_to_all() {
-    const RANKS: usize = 4;
-    let (mut ends, mut random) = (shm_ends(RANKS as u32, false), fastrand::Rng::with_seed(3));
-    let links = [0, 1, 2, 3].map(|from| [0, 1, 2, 3].map(|to| ends[from].connect(to)));
-    let mut expected: [[VecDeque<(u64, usize)>; RANKS]; RANKS] = Default::default();
-    let receive = |ends: &mut [Shm], to: usize, expected: &mut [VecDeque<_>; RANKS]| {
-        let mut recorder = Recorder::default();
-        ends[to].poll(&mut recorder);
-        for (from, header, payload) in recorder.messages {
-            let (number, len) = expected[from as usize].pop_front().expect("no message arrives twice");
-            assert_eq!((header[0], payload), (number, pattern(number, len)));
-        }
-    };
-    for number in 0..10_000 {
-        let (from, to, most) = (random.usize(..RANKS), random.usize(..RANKS), [40, 400, 32 << 10][random.usize(..3)]);
-        let len = random.usize(..=most);
-        let (end, link) = (&mut ends[from], links[from][to]);
-        let fill = |bytes: &mut [u8], _| bytes.copy_from_slice(&pattern(number, len));
-        let is_sent = match random.bool() {
-            true => end.send_bulk(link, [number, 0, 0], len, fill) == Sent::Done,
-            false => try_send(end, link, number, len),
-        };
-        expected[to][from].extend(is_sent.then_some((number, len)));
-        if random.bool() {
-            let to = random.usize(..RANKS);
-            receive(&mut ends, to, &mut expected[to]);
-        }
-    }
-    (0..RANKS).for_each(|to| receive(&mut ends, to, &mut expected[to]));
-    assert!(expected.iter().flatten().all(VecDeque::is_empty), "a message was lost");
-}
-
-#[test]
-fn shm_reads_a_peer_where_the_system_allows_it_and_survives_a_bad_address() {
-    let mut ends = shm_ends(2, true);
-    let (link, word) = (ends[0].connect(1), [7u8; 8]);
-    assert_eq!(ends[0].get(link, word.as_ptr() as u64, &mut [0; 8]), Shm::describe().capabilities.get);
-    assert!(!ends[0].get(link, 8, &mut [0; 8]));
 }

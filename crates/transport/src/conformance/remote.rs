@@ -95,7 +95,7 @@ pub fn writes_and_reads(ends: Vec<impl Transport + RemoteMemory>) {
         model[offset..][..len].copy_from_slice(&data);
         let local = NonNull::from(&mut data[..]);
         // SAFETY: see the module's argument.
-        rig.issue(from, |end, remote| unsafe { end.write(remote, offset, local) });
+        rig.issue(from, |end, remote| unsafe { end.write(remote, offset, local) }.unwrap());
         rig.flush(from, Completion::Local);
         data.fill(0);
         rig.flush(from, Completion::Remote);
@@ -114,10 +114,25 @@ pub fn completes_a_flood(ends: Vec<impl Transport + RemoteMemory>) {
     let (mut rig, data) = (Rig::new(ends), pattern(9, 5000 * 24));
     for (index, piece) in data.chunks(24).enumerate() {
         // SAFETY: see the module's argument.
-        rig.issue(1, |end, remote| unsafe { end.write(remote, index * 24, piece.into()) });
+        rig.issue(1, |end, remote| unsafe { end.write(remote, index * 24, piece.into()) }.unwrap());
     }
     rig.flush(1, Completion::Remote);
     assert!(rig.bytes(0, data.len()) == data);
+}
+
+pub fn writes_or_refuses_constant_data(ends: Vec<impl Transport + RemoteMemory>) {
+    static CONSTANT: [u8; 20_000] = [7; 20_000];
+    let mut rig = Rig::new(ends);
+    let len = rig.ends[0].limits().unwrap().max_len.min(CONSTANT.len() - 1);
+    let copy = vec![7; len];
+    // An odd address, which the simulated card refuses.
+    let constant = &CONSTANT[1 - CONSTANT.as_ptr().addr() % 2..][..len];
+    // SAFETY: see the module's argument.
+    rig.issue(1, |end, remote| unsafe {
+        end.write(remote, 0, constant.into()).or_else(|_| end.write(remote, 0, copy[..].into())).unwrap()
+    });
+    rig.flush(1, Completion::Remote);
+    assert!(rig.bytes(0, len) == copy);
 }
 
 pub fn has_every_atomic(ends: Vec<impl Transport + RemoteMemory>) {

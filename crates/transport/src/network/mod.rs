@@ -7,6 +7,7 @@ mod any;
 mod library;
 mod loading;
 mod loan;
+pub(crate) mod order;
 #[cfg(any(test, feature = "sim"))]
 mod simulated;
 mod socket;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 
 pub use any::Network;
 pub use library::{Library, Options};
-pub use loading::load_quietly;
+pub(crate) use loading::load_quietly;
 pub use loan::Loan;
 #[cfg(any(test, feature = "sim"))]
 pub use simulated::Simulated;

@@ -8,9 +8,9 @@ use std::ffi::c_int;
 use std::time::{Duration, Instant};
 
 use super::endpoint::Ofi;
-use super::frames::PREFIX;
 use super::post::Refusal;
 use super::slots::Task;
+use crate::network::order::PREFIX;
 use crate::{Header, Link};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);

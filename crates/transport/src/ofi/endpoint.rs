@@ -7,12 +7,12 @@ use std::ffi::c_int;
 use super::abi;
 use super::advice::Advice;
 use super::device::{Device, Outcome};
-use super::frames::{PREFIX, Sorter};
 use super::post::{Local, Refusal, Started, Tag, Target};
 use super::provider::Provider;
 use super::remote::Imports;
 use super::send::Way;
 use super::slots::{FRAME, Slots, Task};
+use crate::network::order::{PREFIX, Sorter};
 use crate::network::{Abilities, Event, Exposure, Loan, NetworkTransport, Rest, Seek, Token};
 use crate::thread::without_signals;
 use crate::{Capabilities, Header, Link, Peer, Sent, Sink, Transport};
@@ -39,8 +39,6 @@ pub struct Ofi {
     pub(super) unposted: Vec<u32>,
     sorter: Sorter,
     pub(super) imports: Imports,
-    /// By slot: the copy that it sends in place of memory that could not be registered.
-    pub(super) copies: HashMap<u32, Vec<u8>>,
     /// The slots of the tagged receives.
     pub(super) receives: HashMap<Token, u32>,
     /// How the seek that is under way is going.
@@ -61,7 +59,6 @@ impl Ofi {
         let own_region = device.needs_descriptors().then(|| device.register(slots.memory(), access)).transpose();
         let own_region = own_region.map_err(|code| cannot_register(&device, slots.memory(), code))?;
         let mut endpoint = Self {
-            copies: HashMap::new(),
             unposted: slots.inboxes.clone().collect(),
             device,
             slots,
@@ -99,7 +96,6 @@ impl Ofi {
     pub(super) fn release(&mut self, index: u32) {
         if let Some(region) = self.slots[index].region {
             self.device.unregister(region);
-            self.copies.remove(&index);
         }
         self.slots.put_back(index);
     }
@@ -160,6 +156,14 @@ impl Ofi {
         }
     }
 
+    /// Takes what an inbox has received. The empty message that opens a connection has no prefix.
+    fn accept(&mut self, index: u32, len: usize, sink: &mut impl Sink) {
+        if let Some((prefix, payload)) = self.slots.bytes(index, len).split_first_chunk() {
+            // All that has been taken from the queue must be delivered, whether or not the sink has had enough.
+            self.sorter.accept(prefix, payload, |from, header, payload| _ = sink.deliver(from, header, payload));
+        }
+    }
+
     /// Deals with an operation that has ended, and says whether that is news.
     fn conclude(&mut self, outcome: &Outcome, sink: &mut impl Sink) -> bool {
         let Some(index) = self.slots.with_context(outcome.context) else {
@@ -169,7 +173,7 @@ impl Ofi {
         let (link, token) = match self.slots[index].task {
             Task::Inbox => {
                 match outcome.error {
-                    0 => self.sorter.accept(self.slots.bytes(index, outcome.len), sink),
+                    0 => self.accept(index, outcome.len, sink),
                     abi::ECANCELED | abi::ETRUNC => {}
                     code => self.fail(None, code),
                 }

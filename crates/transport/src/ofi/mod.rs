@@ -8,7 +8,6 @@ mod abi;
 mod advice;
 mod device;
 mod endpoint;
-mod frames;
 mod post;
 mod provider;
 mod remote;

@@ -14,7 +14,8 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use rustix::process::{Resource, getrlimit};
 
 use super::abi::{self, Info, Object, Pointer};
-use super::slots::MAX_PAYLOAD;
+use super::slots::{FRAME, MAX_PAYLOAD};
+use crate::network::order::PREFIX;
 use crate::network::{Options, load_quietly};
 use crate::{Capabilities, Description, DeviceKind};
 
@@ -22,17 +23,29 @@ const FILE: &str = "libfabric.so.1";
 /// The newest behaviour that we ask for, as major and minor release. Later libraries keep to it.
 const API: u32 = 1 << 16 | 17;
 
-/// The providers that drive a card: their nominal latency in ns, their MB/s, and whether the card matches tags.
-const CARDS: [(&str, u32, u32, bool); 6] = [
-    ("cxi", 1000, 25_000, true),
-    ("efa", 1000, 12_000, false),
-    ("gni", 1000, 10_000, false),
-    ("opx", 1000, 12_000, false),
-    ("psm2", 1000, 12_000, false),
-    ("verbs", 1500, 12_000, false),
-];
-/// Any other is taken to go through the kernel, where our own TCP does better.
-const SOFTWARE: (&str, u32, u32, bool) = ("", 100_000, 1000, false);
+/// What is known of a provider's hardware, which libfabric does not tell.
+#[derive(Clone, Copy)]
+struct Hardware {
+    latency_ns: u32,
+    megabytes_per_second: u32,
+    matches_tags: bool,
+    does_atomics: bool,
+}
+
+impl Hardware {
+    fn of(provider: &str) -> Self {
+        let card = Self { latency_ns: 1000, megabytes_per_second: 12_000, matches_tags: false, does_atomics: false };
+        match provider {
+            "cxi" => Self { megabytes_per_second: 25_000, matches_tags: true, does_atomics: true, ..card },
+            "gni" => Self { megabytes_per_second: 10_000, does_atomics: true, ..card },
+            "efa" | "opx" | "psm2" => card,
+            "verbs" => Self { latency_ns: 1500, ..card },
+            // Any other is taken to go through the kernel, where our own TCP does better.
+            _ => Self { latency_ns: 100_000, megabytes_per_second: 1000, ..card },
+        }
+    }
+}
+
 /// These reach one host only, and leave files behind.
 const LOCAL: [&str; 2] = ["shm", "sm2"];
 
@@ -99,6 +112,7 @@ pub(super) struct Limits {
     pub receives: usize,
     pub gathers: bool,
     pub has_atomics: bool,
+    pub imitates_atomics: bool,
     pub takes_cuda: bool,
     /// Zero unless it is to do the matching.
     pub match_bits: u32,
@@ -175,18 +189,17 @@ impl Provider {
             (&*info.tx_attr, &*info.rx_attr, &*info.ep_attr, &*info.domain_attr, names.0, names.1)
         };
         let core = name.strip_suffix(";ofi_rxm").unwrap_or(&name);
-        if LOCAL.contains(&core) || endpoint.max_msg_size < super::slots::FRAME {
+        if LOCAL.contains(&core) || endpoint.max_msg_size < FRAME {
             return None;
         }
-        let (_, latency_ns, megabytes_per_second, matches_tags) =
-            CARDS.into_iter().find(|card| card.0 == core).unwrap_or(SOFTWARE);
+        let Hardware { latency_ns, megabytes_per_second, matches_tags, does_atomics } = Hardware::of(core);
         let can_match = info.caps & abi::TAGGED != 0 && domain.cq_data_size >= size_of::<u32>();
         let offloads = can_match && options.tag_offload.unwrap_or(matches_tags);
         let capabilities = Capabilities {
             kind: DeviceKind::Network,
             latency_ns,
             megabytes_per_second,
-            max_inline: tx.inject_size.saturating_sub(super::frames::PREFIX).min(MAX_PAYLOAD),
+            max_inline: tx.inject_size.saturating_sub(PREFIX).min(MAX_PAYLOAD),
             max_payload: MAX_PAYLOAD,
             get: false,
         };
@@ -199,6 +212,7 @@ impl Provider {
             gathers: tx.iov_limit >= 2,
             takes_cuda: options.gpudirect && info.caps & abi::HMEM != 0,
             has_atomics: info.caps & abi::ATOMIC != 0,
+            imitates_atomics: !does_atomics,
             match_bits: if offloads { u64::BITS - endpoint.mem_tag_format.leading_zeros() } else { 0 },
             mr_mode: domain.mr_mode,
             av_type: domain.av_type,

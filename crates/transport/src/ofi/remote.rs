@@ -82,19 +82,6 @@ impl Ofi {
         Sent::Done
     }
 
-    /// Some providers register all memory for writing, and so refuse constant data.
-    #[cold]
-    fn borrow_copy(&mut self, index: u32, source: Loan, refusal: Refusal) -> Result<Local, Refusal> {
-        if source.cuda_device().is_some() {
-            return Err(refusal);
-        }
-        let mut copy = source.bytes().to_vec();
-        // SAFETY: the copy's bytes stay where they are until the slot is released, or are never used.
-        let local = self.borrow(index, unsafe { lend(NonNull::from(&mut copy[..])) }, abi::WRITE)?;
-        self.copies.insert(index, copy);
-        Ok(local)
-    }
-
     pub(super) fn conclude_access(&mut self, index: u32, remote: Remote, number: u64, result: Option<Loan>) {
         if let Some(result) = result {
             result.fill(self.slots.bytes(index, result.len()));
@@ -106,7 +93,8 @@ impl Ofi {
 impl RemoteMemory for Ofi {
     fn limits(&self) -> Option<RemoteLimits> {
         let [atomics_32, atomics_64] = [Width::Bits32, Width::Bits64].map(|width| self.device.has_atomics(width));
-        Some(RemoteLimits { max_len: self.abilities().longest_pull, atomics_32, atomics_64 })
+        let imitates_atomics = self.device.limits.imitates_atomics;
+        Some(RemoteLimits { max_len: self.abilities().longest_pull, atomics_32, atomics_64, imitates_atomics })
     }
 
     unsafe fn register(&mut self, memory: NonNull<[u8]>) -> io::Result<(Registration, Vec<u8>)> {
@@ -137,18 +125,28 @@ impl RemoteMemory for Ofi {
         self.imports.vacant.push(remote.0);
     }
 
-    unsafe fn write(&mut self, to: Remote, offset: usize, from: NonNull<[u8]>) -> Sent {
+    /// Some providers register all memory for writing, and so refuse constant data.
+    unsafe fn write(&mut self, to: Remote, offset: usize, from: NonNull<[u8]>) -> io::Result<Sent> {
         // SAFETY: see the module's argument.
         let from = unsafe { lend(from) };
-        self.access(to, offset, None, |this, index, target| {
+        let mut refusal = None;
+        let sent = self.access(to, offset, None, |this, index, target| {
             let local = if from.len() <= SCRATCH {
                 this.slots.bytes(index, from.len()).copy_from_slice(from.bytes());
                 this.space(index, from.len())
             } else {
-                this.borrow(index, from, abi::WRITE).or_else(|refusal| this.borrow_copy(index, from, refusal))?
+                // As busy, the operation is neither counted nor taken for the loss of its peer.
+                this.borrow(index, from, abi::WRITE).map_err(|why| {
+                    refusal = Some(why);
+                    Refusal::Busy
+                })?
             };
             this.device.copy(this.slots.context(index), abi::WRITE, local, target)
-        })
+        });
+        match refusal {
+            Some(Refusal::Failed(code)) => Err(io::Error::other(cannot_register(&self.device, from, code))),
+            _ => Ok(sent),
+        }
     }
 
     unsafe fn read(&mut self, from: Remote, offset: usize, into: NonNull<[u8]>) -> Sent {

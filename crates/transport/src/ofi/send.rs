@@ -4,9 +4,9 @@ use std::ffi::c_int;
 
 use super::abi;
 use super::endpoint::Ofi;
-use super::frames::{PREFIX, write_prefix};
 use super::post::{Refusal, Started, Tag};
 use super::slots::Task;
+use crate::network::order::{PREFIX, Prefix, prefix};
 use crate::network::{Loan, Token};
 use crate::{Header, Link, Peer, Sent};
 
@@ -45,10 +45,8 @@ impl Way {
 
 impl Ofi {
     /// What the link's next untagged message begins with.
-    pub(super) fn prefix(&self, link: Link, header: Header) -> [u8; PREFIX] {
-        let mut prefix = [0; PREFIX];
-        write_prefix(&mut prefix, self.me, self.ways[link.0 as usize].next_number, header);
-        prefix
+    pub(super) fn prefix(&self, link: Link, header: Header) -> Prefix {
+        prefix(self.me, self.ways[link.0 as usize].next_number, header)
     }
 
     /// A send that waited for a connection would count as done while nothing had left, so an empty one goes first.

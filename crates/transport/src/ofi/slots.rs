@@ -14,8 +14,8 @@ use std::ops::Range;
 
 use rustix::mm::{self, MapFlags, ProtFlags};
 
-use super::frames::PREFIX;
 use super::provider::Limits;
+use crate::network::order::PREFIX;
 use crate::network::{Loan, Token};
 use crate::{Link, Remote};
 

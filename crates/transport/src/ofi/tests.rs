@@ -5,14 +5,13 @@
 //! The memory that a case lends outlives its endpoints.
 #![expect(unsafe_code)]
 
-use std::fmt::Write as _;
-use std::io::Write as _;
-use std::process::{Command, Stdio};
 use std::ptr::NonNull;
+
+use rankwire_test_support::Headers;
 
 use super::provider::cache_size;
 use super::{Ofi, Provider, abi, slots};
-use crate::conformance::{Recorder, available, eventually, library_ends, try_send};
+use crate::conformance::{Recorder, eventually, library_ends, try_send};
 use crate::network::{Event, Loan, NetworkTransport, Options};
 use crate::{Completion, RemoteMemory, Sent, Transport};
 
@@ -24,20 +23,13 @@ pub(crate) fn ofi_ends(ranks: u32, tag_offload: bool) -> Option<Vec<Ofi>> {
 
 #[test]
 fn the_declarations_agree_with_the_real_headers() {
-    let folder = std::fs::metadata("/usr/include/rdma/fabric.h").map_err(|_| "libfabric's headers are missing".into());
-    let Some(_) = available(folder) else { return };
-    let mut source = String::from("#include <stddef.h>\n");
-    for header in ["fabric", "fi_atomic", "fi_cm", "fi_errno", "fi_tagged"] {
-        writeln!(source, "#include <rdma/{header}.h>").unwrap();
-    }
-    let mut claim = |fact: String| writeln!(source, "_Static_assert({fact}, \"{fact}\");").unwrap();
-    abi::CONSTANTS.iter().for_each(|(name, value)| claim(format!("{name} == {value}ull")));
-    for (structure, field, offset, size) in abi::FIELDS {
-        let field = field.trim_start_matches("r#");
-        claim(format!("offsetof(struct {structure}, {field}) == {offset}"));
-        claim(format!("sizeof ((struct {structure} *)0)->{field} == {size}"));
-    }
-    for (structure, size) in [
+    let names = ["rdma/fabric.h", "rdma/fi_atomic.h", "rdma/fi_cm.h", "rdma/fi_errno.h", "rdma/fi_tagged.h"];
+    let Some(headers) = Headers::find("libfabric", &names) else { return };
+    let constants = abi::CONSTANTS.iter().map(|(name, value)| format!("{name} == {value}ull"));
+    let fields = abi::FIELDS.iter().map(|&(structure, field, offset, size)| {
+        Headers::field(&format!("struct {structure}"), field.trim_start_matches("r#"), offset, size)
+    });
+    let sizes = [
         ("fi_context2", slots::CONTEXT),
         ("fi_av_attr", size_of::<abi::AvAttr>()),
         ("fi_cq_attr", size_of::<abi::CqAttr>()),
@@ -47,12 +39,9 @@ fn the_declarations_agree_with_the_real_headers() {
         ("fi_msg_tagged", size_of::<abi::TaggedMessage>()),
         ("fi_msg_rma", size_of::<abi::RmaMessage>()),
         ("fi_msg_atomic", size_of::<abi::AtomicMessage>()),
-    ] {
-        claim(format!("sizeof(struct {structure}) == {size}"));
-    }
-    let mut compiler = Command::new("cc").args(["-fsyntax-only", "-xc", "-"]).stdin(Stdio::piped()).spawn().unwrap();
-    compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
-    assert!(compiler.wait().unwrap().success());
+    ];
+    let sizes = sizes.map(|(structure, size)| format!("sizeof(struct {structure}) == {size}"));
+    headers.assert(constants.chain(fields).chain(sizes));
 }
 
 #[test]

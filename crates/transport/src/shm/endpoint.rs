@@ -108,6 +108,12 @@ impl Shm {
         }
     }
 
+    /// Whether `len` bytes would be accepted now, in pieces of a size that is a multiple of 64.
+    #[inline]
+    pub fn has_room(&mut self, link: Link, len: usize, piece: usize) -> bool {
+        self.ends[link.0 as usize].has_room(len.div_ceil(piece), len)
+    }
+
     #[inline(always)]
     fn send_cargo(
         &mut self,

@@ -72,8 +72,11 @@ impl Geometry {
         self.signals(self.lanes, 0).next_multiple_of(PAGE) + (rank * PANELS_PER_RANK + id) * panel::SIZE
     }
 
+    /// They start in the middle of a page. Programs' large buffers start near the beginning of one, and a copy is slower
+    /// when its loads seem, by their offsets in the page, to depend on its stores.
     pub fn parcels(&self, lane: usize) -> usize {
-        self.panel(self.ranks, 0).next_multiple_of(PAGE) + lane * self.ranks * parcel::PER_RANK as usize * parcel::SIZE
+        let first = self.panel(self.ranks, 0).next_multiple_of(PAGE) + PAGE / 2;
+        first + lane * self.ranks * parcel::PER_RANK as usize * parcel::SIZE
     }
 
     pub fn mailbox(&self, lane: usize, receiver: usize, sender: usize) -> usize {

@@ -162,6 +162,12 @@ impl End {
         if pushed { self.announce() } else { Sent::Busy }
     }
 
+    /// As [`Producer::has_room`].
+    #[inline]
+    pub fn has_room(&mut self, count: usize, len: usize) -> bool {
+        self.producer.has_room(count, len)
+    }
+
     #[inline(always)]
     fn announce(&self) -> Sent {
         self.fence.light();

@@ -69,7 +69,8 @@ impl Cards {
     pub fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(!seed);
         let (max_len, kind) = ([1000, usize::MAX][random.usize(..2)], seed % 4);
-        let limits = (kind != 1).then_some(RemoteLimits { max_len, atomics_32: kind == 0, atomics_64: kind != 2 });
+        let (atomics_32, atomics_64) = (kind == 0, kind != 2);
+        let limits = (kind != 1).then_some(RemoteLimits { max_len, atomics_32, atomics_64, imitates_atomics: false });
         Self { random, limits, registered: Vec::new(), held: Vec::new() }
     }
 
@@ -196,8 +197,12 @@ impl RemoteMemory for Sim {
         assert!(std::thread::panicking() || self.card.jobs.iter().all(|job| job.import != import as usize));
     }
 
-    unsafe fn write(&mut self, to: Remote, offset: usize, from: NonNull<[u8]>) -> Sent {
-        self.start(to, offset, from.as_ptr().cast(), from.len(), Action::Write)
+    /// Memory that starts at an odd address stands for constant data.
+    unsafe fn write(&mut self, to: Remote, offset: usize, from: NonNull<[u8]>) -> io::Result<Sent> {
+        if !from.addr().get().is_multiple_of(2) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        Ok(self.start(to, offset, from.as_ptr().cast(), from.len(), Action::Write))
     }
 
     unsafe fn read(&mut self, from: Remote, offset: usize, into: NonNull<[u8]>) -> Sent {

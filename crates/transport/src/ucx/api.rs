@@ -242,8 +242,8 @@ impl Api {
     /// Loads the library, once. The error says what is missing.
     pub fn get() -> Result<&'static Self, String> {
         static API: OnceLock<Result<Api, String>> = OnceLock::new();
-        // Its module for monitoring, where that is installed, starts a thread as it loads.
         let defaults = QUIET.map(|(name, value)| (name, value.to_owned()));
+        // Its module for monitoring, where that is installed, starts a thread as it loads.
         let load = || load_quietly(&defaults, || without_signals(Self::load));
         API.get_or_init(load).as_ref().map_err(Clone::clone)
     }

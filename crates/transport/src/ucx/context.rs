@@ -19,6 +19,8 @@ use crate::{Capabilities, Description, DeviceKind};
 
 /// How the names of UCX's transports start, where a card moves the data.
 const OVER_RDMA: [&str; 5] = ["rc_", "dc_", "ud_", "srd", "ugni_"];
+/// The same, where the card also has every atomic operation.
+const WITH_ATOMICS: [&str; 3] = ["rc_mlx5", "dc_mlx5", "ugni_rdma"];
 
 /// UCX, with the devices that its settings let it use.
 pub struct Context(Arc<Shared>);
@@ -117,6 +119,10 @@ impl Shared {
             takes_cuda,
             ..Abilities::NONE
         }
+    }
+
+    pub fn imitates_atomics(&self) -> bool {
+        !self.resources.iter().any(|name| WITH_ATOMICS.iter().any(|start| name.starts_with(start)))
     }
 
     /// Whether UCX can take these bytes of the host's from where they are.

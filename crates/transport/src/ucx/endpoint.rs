@@ -1,13 +1,12 @@
-//! One lane's endpoint: its links, the operations under way on them, and its messages.
+//! One lane's endpoint: its links and its messages.
 //!
-//! UCP takes any number of operations and queues what does not fit, so the bound on them is set here. It also takes a
-//! message before the connection is made, and then needs more polls to send it. A program would make none while it
-//! computes after a blocking send, so a link refuses messages until a first flush has gone through.
+//! UCP takes a message before the connection is made, and then needs more polls to send it. A program would make none
+//! while it computes after a blocking send, so a link refuses messages until a first flush has gone through.
 //!
 //! # Safety argument
 //!
-//! What UCP reads or writes for an operation is a loan, or is in the operation's [`Parcel`], which is boxed and kept
-//! until the request has ended or the worker is gone. The handles are used by one thread at a time, like the worker.
+//! What UCP reads or writes for an operation is a loan, or is in the operation's [`Parcel`]. The handles are used by one
+//! thread at a time, like the worker.
 #![expect(unsafe_code)]
 
 use std::cell::OnceCell;
@@ -18,15 +17,14 @@ use std::time::{Duration, Instant};
 
 use super::api::*;
 use super::context::Shared;
-use super::inbox::Frame;
 use super::memory::{Mapping, RemoteKey};
+use super::operation::{Parcel, Pending, Purpose};
 use super::remote::Import;
-use super::worker::{MESSAGE, Request, Worker};
+use super::worker::{MESSAGE, Worker};
+use crate::network::order::{PREFIX, prefix};
 use crate::network::{Abilities, Event, Exposure, Loan, NetworkTransport, Rest, Token};
 use crate::{Capabilities, Header, Link, Peer, Sent, Sink, Transport};
 
-/// The most operations under way on one link.
-const MOST_OPERATIONS: u32 = 64;
 /// How long a process that is ending waits for a card to confirm its last messages. A peer that has got them may
 /// have ended first, and a card takes far longer to give up on that.
 const LINGER: Duration = Duration::from_secs(1);
@@ -34,13 +32,13 @@ const LINGER: Duration = Duration::from_secs(1);
 /// The transport over one of UCP's workers.
 pub struct Ucx {
     // Requests and keys are dropped before the worker, and parcels after it.
-    pending: Vec<Pending>,
+    pub(super) pending: Vec<Pending>,
     pub(super) imports: HashMap<u32, Import>,
     pub(super) worker: Worker,
     /// By the numbers that [`Pending`] and `spare` have.
     #[expect(clippy::vec_box, reason = "UCP keeps their addresses")]
     pub(super) parcels: Vec<Box<Parcel>>,
-    spare: Vec<usize>,
+    pub(super) spare: Vec<usize>,
 
     address: Vec<u8>,
     pub(super) links: Vec<Connection>,
@@ -48,7 +46,7 @@ pub struct Ucx {
     pub(super) mappings: HashMap<u32, Arc<Mapping>>,
     /// The latest name of an import or a mapping.
     last_name: u32,
-    events: VecDeque<Event>,
+    pub(super) events: VecDeque<Event>,
     /// When the process was first asked to end, since it last sent anything.
     closing: OnceCell<Instant>,
 }
@@ -58,44 +56,13 @@ unsafe impl Send for Ucx {}
 
 pub(super) struct Connection {
     pub endpoint: Handle,
-    peer: Peer,
-    is_made: bool,
-    operations: u32,
+    pub peer: Peer,
+    pub is_made: bool,
+    pub operations: u32,
     /// The number of its next message.
     sent: u32,
     /// Whether a message has left since the last farewell began.
     has_unconfirmed: bool,
-}
-
-/// The memory of ours that an operation uses.
-#[derive(Default)]
-pub(super) struct Parcel {
-    frame: Frame,
-    payload: Vec<u8>,
-    pub operand: u64,
-}
-
-struct Pending {
-    request: Request,
-    link: u32,
-    parcel: usize,
-    purpose: Purpose,
-}
-
-/// What the end of an operation means.
-pub(super) enum Purpose {
-    /// Only that its parcel is free.
-    Copy,
-    /// A loan is over. A pull has its key with it.
-    Loan(Token, Option<RemoteKey>),
-    /// The connection is made.
-    Greeting,
-    /// The messages before it no longer need this process. It may fail, since the peer may have ended first.
-    Farewell,
-    /// The operation of that number on an import is complete here.
-    Access { import: u32, number: u64 },
-    /// So many first operations on an import are complete there.
-    Flush { import: u32, count: u64 },
 }
 
 impl Ucx {
@@ -131,95 +98,6 @@ impl Ucx {
         }
     }
 
-    pub(super) fn has_room(&self, link: u32) -> bool {
-        self.links[link as usize].operations < MOST_OPERATIONS
-    }
-
-    /// Has `call` begin an operation on a link's endpoint. Gives its purpose back if it has ended already.
-    #[inline]
-    pub(super) fn begin(
-        &mut self,
-        link: u32,
-        purpose: Purpose,
-        call: impl FnOnce(&Api, Handle, &mut Parcel) -> StatusOrRequest,
-    ) -> Option<Purpose> {
-        let parcel = self.spare.pop().unwrap_or_else(|| {
-            self.parcels.push(Box::default());
-            self.parcels.len() - 1
-        });
-        let (api, connection) = (self.api(), &mut self.links[link as usize]);
-        match Request::of(api, call(api, connection.endpoint, &mut self.parcels[parcel])) {
-            Ok(request) => {
-                connection.operations += 1;
-                self.pending.push(Pending { request, link, parcel, purpose });
-                None
-            }
-            Err(status) => {
-                self.spare.push(parcel);
-                self.report(link, &purpose, status);
-                Some(purpose)
-            }
-        }
-    }
-
-    /// Begins a flush of all that a link has under way.
-    pub(super) fn begin_flush(&mut self, link: u32, purpose: Purpose) {
-        // SAFETY: see the module's argument.
-        let flush = |api: &Api, endpoint, _: &mut _| unsafe { (api.ucp_ep_flush_nbx)(endpoint, &Default::default()) };
-        if let Some(purpose) = self.begin(link, purpose, flush) {
-            self.end(link, purpose);
-        }
-    }
-
-    pub(super) fn end(&mut self, link: u32, purpose: Purpose) {
-        match purpose {
-            Purpose::Copy | Purpose::Farewell => {}
-            Purpose::Loan(token, _key) => self.events.push_back(Event::Finished(token)),
-            Purpose::Greeting => self.links[link as usize].is_made = true,
-            Purpose::Access { import, number } => self.import_mut(import).ledger.end(number),
-            // The operations may have been found complete, and their key forgotten, after an earlier flush.
-            Purpose::Flush { import, count } => {
-                self.imports.get_mut(&import).into_iter().for_each(|it| it.confirm(count))
-            }
-        }
-    }
-
-    #[inline]
-    fn report(&mut self, link: u32, purpose: &Purpose, status: Status) {
-        if let Err(problem) = self.api().check(status)
-            && !matches!(purpose, Purpose::Farewell)
-        {
-            self.fail(link, problem);
-        }
-    }
-
-    #[cold]
-    fn fail(&mut self, link: u32, problem: String) {
-        self.events.push_back(Event::Failed { peer: Some(self.links[link as usize].peer), problem });
-    }
-
-    /// Whether an operation has failed, and the caller has yet to hear of it.
-    pub(super) fn has_failure(&self) -> bool {
-        self.events.iter().any(|event| matches!(event, Event::Failed { .. }))
-    }
-
-    /// Ends the operations that UCP has finished, and says whether there were any.
-    fn reap(&mut self) -> bool {
-        let (mut place, before) = (0, self.pending.len());
-        while let Some(pending) = self.pending.get(place) {
-            let Some(status) = pending.request.outcome() else {
-                place += 1;
-                continue;
-            };
-            let Pending { link, parcel, purpose, .. } = self.pending.swap_remove(place);
-            self.links[link as usize].operations -= 1;
-            self.spare.push(parcel);
-            self.report(link, &purpose, status);
-            self.end(link, purpose);
-        }
-        self.pending.len() != before
-    }
-
     /// Sends a message whose payload `locate` finds, in the parcel or elsewhere. UCP chooses by its length whether to
     /// pass it inline, through a buffer or from where it is.
     #[inline]
@@ -234,25 +112,15 @@ impl Ucx {
             return Sent::Busy;
         }
         let connection = &mut self.links[link as usize];
-        let frame = Frame { header, from: self.worker.context.options.me, number: connection.sent };
+        let prefix = prefix(self.worker.context.options.me, connection.sent, header);
         (connection.sent, connection.has_unconfirmed) = (connection.sent.wrapping_add(1), true);
         self.closing.take();
         let params = RequestParams::for_message();
         let ended = self.begin(link, purpose, |api, endpoint, parcel| {
-            parcel.frame = frame;
-            let (frame, payload) = ((&raw const parcel.frame).cast(), locate(&mut parcel.payload));
+            parcel.prefix = prefix;
+            let (prefix, payload) = (parcel.prefix.as_ptr().cast(), locate(&mut parcel.payload));
             // SAFETY: see the module's argument.
-            unsafe {
-                (api.ucp_am_send_nbx)(
-                    endpoint,
-                    MESSAGE,
-                    frame,
-                    size_of::<Frame>(),
-                    payload.cast(),
-                    payload.len(),
-                    &params,
-                )
-            }
+            unsafe { (api.ucp_am_send_nbx)(endpoint, MESSAGE, prefix, PREFIX, payload.cast(), payload.len(), &params) }
         });
         if ended.is_some() { Sent::Done } else { Sent::Posted }
     }
@@ -378,19 +246,14 @@ impl NetworkTransport for Ucx {
                 return Sent::Posted;
             }
         };
-        let (address, handle, params) = (
-            key.address + offset,
-            key.handle,
-            RequestParams { memory_type: memory_type(into), ..RequestParams::for_host() },
-        );
+        let (address, handle) = (key.address + offset, key.handle);
+        let params = RequestParams { memory_type: memory_type(into), ..RequestParams::for_host() };
         // SAFETY: see the module's argument. The key is kept with the operation.
         let get = |api: &Api, endpoint, _: &mut _| unsafe {
             (api.ucp_get_nbx)(endpoint, into.address().cast(), into.len(), address, handle, &params)
         };
         // It ends by an event even if it is over, so that a failure is heard first.
-        if let Some(purpose) = self.begin(link, Purpose::Loan(token, Some(key)), get) {
-            self.end(link, purpose);
-        }
+        self.run(link, Purpose::Loan(token, Some(key)), get);
         Sent::Posted
     }
 

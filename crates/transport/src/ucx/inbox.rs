@@ -1,33 +1,24 @@
-//! Taking messages from UCP, which promises no order and may hand one over outside a poll.
+//! Taking messages from UCP, which may hand one over outside a poll.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
+use crate::network::order::{Prefix, Sorter};
 use crate::{Header, Peer};
 
 /// Takes a message whose turn has come.
 pub type Deliver<'a> = dyn FnMut(Peer, &Header, &[u8]) + 'a;
 
-/// The header of an active message.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct Frame {
-    pub header: Header,
-    pub from: Peer,
-    /// Counts the sender's messages to this endpoint, and wraps.
-    pub number: u32,
-}
-
-#[derive(Default)]
 pub struct Inbox {
-    /// By sender: the number of its next message.
-    next: Vec<u32>,
-    /// Those that came before their turn.
-    early: HashMap<(Peer, u32), (Header, Vec<u8>)>,
+    sorter: Sorter,
     /// Those whose turn came when there was no sink.
     due: VecDeque<(Peer, Header, Vec<u8>)>,
 }
 
 impl Inbox {
+    pub fn new(ranks: u32) -> Self {
+        Self { sorter: Sorter::new(ranks), due: VecDeque::new() }
+    }
+
     pub fn has_due(&self) -> bool {
         !self.due.is_empty()
     }
@@ -38,26 +29,10 @@ impl Inbox {
     }
 
     /// Delivers a message if it is its turn, and then those that waited for it.
-    pub fn take(&mut self, Frame { header, from, number }: Frame, payload: &[u8], mut sink: Option<&mut Deliver<'_>>) {
-        if self.next.len() <= from as usize {
-            self.next.resize(from as usize + 1, 0);
-        }
-        let next = &mut self.next[from as usize];
-        if number != *next {
-            self.early.insert((from, number), (header, payload.to_vec()));
-            return;
-        }
-        let mut deliver = |header: Header, payload: &[u8]| match &mut sink {
-            Some(sink) => sink(from, &header, payload),
-            None => self.due.push_back((from, header, payload.to_vec())),
-        };
-        deliver(header, payload);
-        *next = next.wrapping_add(1);
-        while !self.early.is_empty()
-            && let Some((header, payload)) = self.early.remove(&(from, *next))
-        {
-            deliver(header, &payload);
-            *next = next.wrapping_add(1);
-        }
+    pub fn take(&mut self, prefix: &Prefix, payload: &[u8], mut sink: Option<&mut Deliver<'_>>) {
+        self.sorter.accept(prefix, payload, |from, header, payload| match &mut sink {
+            Some(sink) => sink(from, header, payload),
+            None => self.due.push_back((from, *header, payload.to_vec())),
+        });
     }
 }

@@ -9,6 +9,7 @@ mod context;
 mod endpoint;
 mod inbox;
 mod memory;
+mod operation;
 mod pinning;
 mod remote;
 #[cfg(test)]

@@ -13,7 +13,7 @@ use std::env;
 /// The most bytes that UCX is sure to copy, and not to register.
 pub fn longest_copied() -> usize {
     let may_register_sooner = ["UCX_MEM_EVENTS", "UCX_ZCOPY_THRESH"].iter().any(|name| env::var_os(name).is_some());
-    if may_register_sooner { 0 } else { 8 << 10 }
+    if may_register_sooner { 64 } else { 8 << 10 }
 }
 
 /// Whether the first and the last of at least one byte may be written.

@@ -12,8 +12,9 @@ use std::io;
 use std::ptr::NonNull;
 
 use super::api::*;
-use super::endpoint::{Parcel, Purpose, Ucx};
+use super::endpoint::Ucx;
 use super::memory::{Mapping, RemoteKey};
+use super::operation::{Parcel, Purpose};
 use crate::remote::Ledger;
 use crate::{Atomic, Completion, Operation, Peer, Registration, Remote, RemoteLimits, RemoteMemory, Sent, Width};
 
@@ -65,9 +66,7 @@ impl Ucx {
         }
         let (address, key) = (import.key.address + offset as u64, import.key.handle);
         let call = |api: &Api, endpoint, parcel: &mut _| call(api, Place { endpoint, address, key }, parcel);
-        if let Some(purpose) = self.begin(link, Purpose::Access { import: name, number }, call) {
-            self.end(link, purpose);
-        }
+        self.run(link, Purpose::Access { import: name, number }, call);
         Sent::Done
     }
 }
@@ -82,7 +81,8 @@ unsafe fn store(word: NonNull<u8>, width: Width, value: u64) {
 impl RemoteMemory for Ucx {
     /// What a device lacks, UCX imitates with messages.
     fn limits(&self) -> Option<RemoteLimits> {
-        Some(RemoteLimits { max_len: 1 << 30, atomics_32: true, atomics_64: true })
+        let imitates_atomics = self.worker.context.imitates_atomics();
+        Some(RemoteLimits { max_len: 1 << 30, atomics_32: true, atomics_64: true, imitates_atomics })
     }
 
     unsafe fn register(&mut self, memory: NonNull<[u8]>) -> io::Result<(Registration, Vec<u8>)> {
@@ -110,16 +110,16 @@ impl RemoteMemory for Ucx {
         self.imports.remove(&name);
     }
 
-    fn can_write_from(&self, memory: *const [u8]) -> bool {
-        self.worker.context.can_send_from(memory)
-    }
-
-    unsafe fn write(&mut self, to: Remote, offset: usize, from: NonNull<[u8]>) -> Sent {
+    unsafe fn write(&mut self, to: Remote, offset: usize, from: NonNull<[u8]>) -> io::Result<Sent> {
+        // Looking at the memory takes system calls, which a full link would have us repeat.
+        if self.has_room(self.imports[&to.0].link) && !self.worker.context.can_send_from(from.as_ptr()) {
+            return Err(io::Error::other("UCX cannot register memory that is not writable"));
+        }
         let params = RequestParams::for_host();
         // SAFETY: see the module's argument.
-        self.access(to, offset, false, |api, to, _| unsafe {
+        Ok(self.access(to, offset, false, |api, to, _| unsafe {
             (api.ucp_put_nbx)(to.endpoint, from.as_ptr().cast(), from.len(), to.address, to.key, &params)
-        })
+        }))
     }
 
     unsafe fn read(&mut self, from: Remote, offset: usize, into: NonNull<[u8]>) -> Sent {

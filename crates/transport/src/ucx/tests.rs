@@ -1,16 +1,15 @@
 //! What is special to this transport. The conformance suite has the rest.
 #![expect(unsafe_code)]
 
-use std::fmt::Write as _;
-use std::io::Write as _;
-use std::process::{Command, Stdio};
+use rankwire_test_support::Headers;
 
 use super::api::{CONSTANTS, FIELDS};
 use super::context::networks_in;
-use super::inbox::{Frame, Inbox};
+use super::inbox::Inbox;
 use super::pinning::is_writable;
 use super::{Context, Ucx};
-use crate::conformance::{Recorder, available, eventually, library_ends, try_send};
+use crate::conformance::{Recorder, eventually, library_ends, try_send};
+use crate::network::order::prefix;
 use crate::network::{Event, NetworkTransport};
 use crate::{Completion, Header, Link, RemoteMemory, Sent, Transport};
 
@@ -20,28 +19,13 @@ pub(crate) fn ucx_ends(ranks: u32) -> Option<Vec<Ucx>> {
     library_ends(ranks, [("UCX_TLS", "tcp"), ("UCX_NET_DEVICES", "lo")], find, Context::open)
 }
 
-/// What the C compiler objects to in a source that includes UCP's header.
-fn objections(source: &str) -> Option<String> {
-    let mut command = Command::new("cc");
-    command.args(["-fsyntax-only", "-xc", "-"]).stdin(Stdio::piped()).stderr(Stdio::piped());
-    let mut compiler = command.spawn().unwrap();
-    write!(compiler.stdin.take().unwrap(), "#include <ucp/api/ucp.h>\n{source}").unwrap();
-    let output = compiler.wait_with_output().unwrap();
-    (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
-}
-
 #[test]
 fn layouts_and_constants_are_the_headers() {
-    let header = objections("").map_or(Ok(()), |_| Err("UCX's headers are missing".into()));
-    let Some(()) = available(header) else { return };
-    let mut source = String::new();
-    let mut demand = |fact: String| writeln!(source, "_Static_assert({fact}, \"{fact}\");").unwrap();
-    CONSTANTS.iter().for_each(|(name, value)| demand(format!("{name} == {value}")));
-    for (structure, field, offset, size) in FIELDS {
-        demand(format!("offsetof({structure}, {field}) == {offset} && sizeof((({structure} *)0)->{field}) == {size}"));
-    }
-    demand("sizeof(ucs_status_t) == 1 && sizeof(ucp_atomic_op_t) == sizeof(int)".into());
-    assert_eq!(objections(&source), None);
+    let Some(headers) = Headers::find("ucx", &["ucp/api/ucp.h"]) else { return };
+    let constants = CONSTANTS.iter().map(|(name, value)| format!("{name} == {value}"));
+    let fields = FIELDS.iter().map(|&(structure, field, offset, size)| Headers::field(structure, field, offset, size));
+    let enums = "sizeof(ucs_status_t) == 1 && sizeof(ucp_atomic_op_t) == sizeof(int)".to_owned();
+    headers.assert(constants.chain(fields).chain([enums]));
 }
 
 #[test]
@@ -58,17 +42,17 @@ fn rdma_devices_hide_the_interfaces_for_tcp() {
 
 #[test]
 fn messages_that_overtake_or_come_between_polls_are_delivered_in_order() {
-    let (mut inbox, mut messages, mut random) = (Inbox::default(), Vec::new(), fastrand::Rng::with_seed(5));
+    let (mut inbox, mut messages, mut random) = (Inbox::new(3), Vec::new(), fastrand::Rng::with_seed(5));
     let mut recorder = |from, header: &Header, payload: &[u8]| messages.push((from, *header, payload.to_vec()));
     let mut arrivals: Vec<(u32, u32)> = (0..300).map(|count| (count % 3, count / 3)).collect();
     arrivals.chunks_mut(20).for_each(|some| random.shuffle(some));
     for (from, number) in arrivals {
-        let frame = Frame { header: [number.into(); 3], from, number };
+        let prefix = prefix(from, number, [number.into(); 3]);
         if random.bool() {
             inbox.deliver_due(&mut recorder);
-            inbox.take(frame, &[number as u8], Some(&mut recorder));
+            inbox.take(&prefix, &[number as u8], Some(&mut recorder));
         } else {
-            inbox.take(frame, &[number as u8], None);
+            inbox.take(&prefix, &[number as u8], None);
         }
     }
     inbox.deliver_due(&mut recorder);

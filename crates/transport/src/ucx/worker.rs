@@ -14,9 +14,10 @@ use std::sync::Arc;
 
 use super::api::*;
 use super::context::Shared;
-use super::inbox::{Deliver, Frame, Inbox};
+use super::inbox::{Deliver, Inbox};
 use crate::Sink;
 use crate::network::Rest;
+use crate::network::order::{PREFIX, Prefix};
 use crate::thread::without_signals;
 
 /// The one kind of active message.
@@ -34,7 +35,6 @@ pub struct Worker {
 struct Desk {
     inbox: Inbox,
     sink: Option<NonNull<Deliver<'static>>>,
-    ranks: u32,
     has_delivered: bool,
 }
 
@@ -55,7 +55,7 @@ impl Worker {
         };
         // SAFETY: the parameters are as their mask says.
         api.check(without_signals(|| unsafe { (api.ucp_worker_create)(context.handle, &params, &mut handle) }))?;
-        let desk = Desk { inbox: Inbox::default(), sink: None, ranks: context.options.ranks, has_delivered: false };
+        let desk = Desk { inbox: Inbox::new(context.options.ranks), sink: None, has_delivered: false };
         let mut worker = Self { context, handle, desk: Box::leak(Box::new(desk)).into(), events: None };
 
         let handler = HandlerParams {
@@ -145,17 +145,15 @@ unsafe extern "C" fn on_message(
     len: usize,
     _: *const c_void,
 ) -> Status {
-    if header_len != size_of::<Frame>() {
+    if header_len != PREFIX {
         return UCS_OK;
     }
-    // SAFETY: see the module's argument. UCP lends both parts for this call, and any bytes make a frame.
+    // SAFETY: see the module's argument. UCP lends both parts for this call.
     unsafe {
-        let (desk, frame) = (&mut *desk.cast::<Desk>(), header.cast::<Frame>().read_unaligned());
+        let (desk, prefix) = (&mut *desk.cast::<Desk>(), &*header.cast::<Prefix>());
         let payload = if len == 0 { &[] } else { std::slice::from_raw_parts(payload.cast(), len) };
-        if frame.from < desk.ranks {
-            desk.inbox.take(frame, payload, desk.sink.map(|mut sink| sink.as_mut() as &mut Deliver<'_>));
-            desk.has_delivered = true;
-        }
+        desk.inbox.take(prefix, payload, desk.sink.map(|mut sink| sink.as_mut() as &mut Deliver<'_>));
+        desk.has_delivered = true;
     }
     UCS_OK
 }

@@ -3,7 +3,7 @@
 pub mod entries;
 mod interfaces;
 pub mod module_data;
-pub mod names;
+pub(crate) mod names;
 pub mod sources;
 
 use crate::Abi;

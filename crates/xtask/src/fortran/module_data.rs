@@ -28,7 +28,7 @@ pub fn source(abi: Abi) -> String {
 }
 
 /// The symbols that it defines.
-pub fn names(abi: Abi) -> impl Iterator<Item = String> {
+pub(crate) fn names(abi: Abi) -> impl Iterator<Item = String> {
     definitions(abi).into_iter().map(|(name, _)| name)
 }
 
@@ -59,11 +59,10 @@ fn derived_type(module: &str, name: &str, integers: i32) -> [Definition; 3] {
     let [initial, copy, table] = ["def_init", "copy", "vtab"].map(|part| format!("__{module}_MOD___{part}_{unique}"));
     let hash =
         unique.bytes().fold(0_u32, |hash, byte| hash.wrapping_mul(65599).wrapping_add(byte.into())) % 100_000_000;
-    let definitions = [
-        format!("int {initial}[{integers}];"),
-        format!("void {copy}(const int *from, int *to) {{ memcpy(to, from, sizeof {initial}); }}"),
-        format!("struct table {table} = {{{hash}, sizeof {initial}, .initial = {initial}, .copy = {copy}}};"),
-    ];
-    let [first, second, third] = definitions;
-    [(initial, first), (copy, second), (table, third)]
+    let members = format!("{hash}, sizeof {initial}, .initial = {initial}, .copy = {copy}");
+    [
+        (initial.clone(), format!("int {initial}[{integers}];")),
+        (copy.clone(), format!("void {copy}(const int *from, int *to) {{ memcpy(to, from, sizeof {initial}); }}")),
+        (table.clone(), format!("struct table {table} = {{{members}}};")),
+    ]
 }

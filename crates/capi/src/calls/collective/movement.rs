@@ -27,7 +27,7 @@ pub fn bcast(data: Data, root: Root, comm: &Arc<Comm>, form: Form) -> Result<()>
 
 /// How many ranks the blocks of a call are for.
 fn partners(comm: &Comm) -> usize {
-    comm.remote_group().unwrap_or(comm.group()).size() as usize
+    comm.targets().size() as usize
 }
 
 /// This rank's one block, unless it is in place, or the rank is on the root's side of an intercommunicator.

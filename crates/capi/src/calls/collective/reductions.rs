@@ -1,9 +1,7 @@
 //! Reductions, and the operations that they apply.
 
-use rankwire_datatype::{Op, Typed};
-use rankwire_engine::collective::{
-    self, Allreduce, Exscan, Order, Reduce, ReduceScatter, Reduction, Root, Scan, ShortAllreduce,
-};
+use rankwire_datatype::{Buffer, Named, Op, Typed};
+use rankwire_engine::collective::{self, Allreduce, Exscan, Reduce, ReduceScatter, Reduction, Root, Scan};
 
 use crate::callback::ReduceFunction;
 use crate::calls::prelude::*;
@@ -53,23 +51,29 @@ pub fn reduce_local(input: Address, inout: Data, op: &OpObject) -> Result<()> {
 
 #[inline(always)]
 pub fn allreduce(send: Address, recv: Data, op: &OpObject, comm: &Arc<Comm>, form: Form) -> Result<()> {
-    match form {
-        Form::Blocking if let Some(short) = short_allreduce(send, recv, op, comm, Order::Blocking) => {
-            Ok(short.run(comm)?)
+    if let Some((own, result, op, element)) = short_operands(send, recv, op) {
+        match form {
+            Form::Blocking if let Some(outcome) = comm.short_allreduce(&own, &result, op, element) => {
+                return Ok(outcome?);
+            }
+            Form::Nonblocking(request)
+                if let Some(begun) = comm.begin_short_allreduce(&own, result.clone(), op, element) =>
+            {
+                return request.give(begun?);
+            }
+            _ => {}
         }
-        Form::Nonblocking(request) if let Some(short) = short_allreduce(send, recv, op, comm, Order::Nonblocking) => {
-            request.give(short.begin(comm)?)
-        }
-        form => general_allreduce(send, recv, op, comm, form),
     }
+    general_allreduce(send, recv, op, comm, form)
 }
 
+/// The input, the result, the operation and the element, if they are plain arrays and predefined.
 #[inline(always)]
-fn short_allreduce(send: Address, recv: Data, op: &OpObject, comm: &Comm, order: Order) -> Option<ShortAllreduce> {
+fn short_operands(send: Address, recv: Data, op: &OpObject) -> Option<(Buffer, Buffer, Op, Named)> {
     let Operation::Builtin(op) = **op else { return None };
     let own = recv.at(send).unless_in_place().unwrap_or(recv).dense_buffer()?;
     let result = recv.dense_buffer().filter(|_| send.value() != recv.address.value())?;
-    ShortAllreduce::new(comm, order, &own, result, op, recv.datatype().ok()?)
+    Some((own, result, op, recv.dense_type()?.as_named()?))
 }
 
 #[inline(never)]

@@ -1,4 +1,4 @@
-//! Sizes, bounds and names of datatypes, and addresses.
+//! Sizes, bounds and names of datatypes.
 
 use crate::calls::prelude::*;
 
@@ -39,20 +39,4 @@ pub fn type_set_name(datatype: &TypeObject, Caption(name): Caption) -> Result<()
 
 pub fn type_get_name(datatype: Option<&TypeObject>, name: TextOut, length: Out<usize>) -> Result<()> {
     TypeObject::get_name(datatype, name, length)
-}
-
-pub fn get_address(location: Address, address: Out<isize>) -> Result<()> {
-    address.give(location.value().cast_signed())
-}
-
-pub use get_address as address;
-
-/// Addresses are flat, so this is a plain sum.
-pub fn aint_add(base: i64, displacement: i64) -> i64 {
-    base.wrapping_add(displacement)
-}
-
-/// And this a plain difference.
-pub fn aint_diff(first: i64, second: i64) -> i64 {
-    first.wrapping_sub(second)
 }

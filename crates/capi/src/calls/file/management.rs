@@ -1,6 +1,5 @@
 //! Opening, closing, sizing and deleting files; their hints, consistency and error handlers.
 
-use std::cell::Cell;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
@@ -8,8 +7,7 @@ use std::path::PathBuf;
 use rankwire_engine::file::{self, File, Hints, Mode};
 
 use crate::calls::prelude::*;
-use crate::objects::Held;
-use crate::objects::errhandler::{ErrhandlerObject, FILE_DEFAULT, Target};
+use crate::objects::errhandler::{ErrhandlerObject, FILE_DEFAULT, Recipient};
 use crate::objects::file::{FileObject, FileValue};
 
 const MODES: [(Constant, Mode); 9] = [
@@ -64,14 +62,10 @@ pub fn file_open(
 }
 
 pub fn file_close(fh: InOut<&FileObject>) -> Result<()> {
-    thread_local! {
-        /// Keeps the handle valid until the boundary has called the file's error handler with it.
-        static FAILED_TO_CLOSE: Cell<Option<Held<kind::File>>> = const { Cell::new(None) };
-    }
-    let outcome = fh.value.file.close();
-    FAILED_TO_CLOSE.set(outcome.is_err().then(|| fh.value.hold()));
+    // The file's error handler must be called with a handle that is still valid.
+    let outcome = fh.value.file.close().map_err(|error| Failure::from(error).keeping(fh.value.hold()));
     fh.free()?;
-    Ok(outcome?)
+    outcome
 }
 
 pub fn file_delete(filename: Option<Vec<u8>>, _info: Info) -> Result<()> {
@@ -140,7 +134,7 @@ pub fn file_get_errhandler(file: Option<&FileObject>, handler: Out<Handle<kind::
 pub fn file_call_errhandler(caller: Caller, fh: Option<&FileObject>, code: i32) -> Result<()> {
     match fh {
         Some(file) => file.call_errhandler(caller.abi, code),
-        None => Target::no_file(caller.abi).call(caller.abi, code),
+        None => Recipient::no_file(caller.abi).call(caller.abi, code),
     }
     Ok(())
 }

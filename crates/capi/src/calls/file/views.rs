@@ -6,7 +6,8 @@ use rankwire_engine::file::NewView;
 
 use crate::callback::{DatarepFunctions, Function};
 use crate::calls::prelude::*;
-use crate::objects::file::{Datarep, FileObject, ViewArguments};
+use crate::objects::datarep::Datarep;
+use crate::objects::file::{FileObject, ViewArguments};
 
 pub fn file_set_view(
     fh: &FileObject,

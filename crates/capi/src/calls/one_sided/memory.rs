@@ -1,5 +1,6 @@
 //! Memory for windows.
 
+use crate::allocation::{allocate, deallocate};
 use crate::calls::prelude::*;
 use crate::objects::window::WinObject;
 
@@ -10,7 +11,7 @@ pub fn alloc_mem(size: usize, info: Info, base: Out<Location>) -> Result<()> {
 }
 
 pub fn free_mem(base: Address) -> Result<()> {
-    deallocate(base)
+    deallocate(base.value())
 }
 
 pub fn win_attach(win: &WinObject, base: Address, size: Choice) -> Result<()> {

@@ -3,7 +3,7 @@
 use rankwire_engine::window::{LockMode, Window};
 
 use crate::calls::prelude::*;
-use crate::objects::communicator::GroupObject;
+use crate::objects::group::GroupObject;
 
 const ASSERTIONS: [Constant; 5] =
     [MPI_MODE_NOCHECK, MPI_MODE_NOPRECEDE, MPI_MODE_NOPUT, MPI_MODE_NOSTORE, MPI_MODE_NOSUCCEED];

@@ -1,4 +1,4 @@
-//! Reading and writing statuses.
+//! Reading, writing and converting statuses.
 
 use crate::calls::prelude::*;
 
@@ -59,3 +59,15 @@ pub fn status_set_error(status: StatusRef, code: i32) -> Result<()> {
     status.set_field(MPI_F_ERROR, code);
     Ok(())
 }
+
+/// A status has the same layout in every language.
+pub fn status_c2f(from: StatusRef, to: StatusRef) -> Result<()> {
+    to.copy_from(&from);
+    Ok(())
+}
+
+pub use status_c2f as status_f2c;
+pub use status_c2f as status_c2f08;
+pub use status_c2f as status_f082c;
+pub use status_c2f as status_f2f08;
+pub use status_c2f as status_f082f;

@@ -134,7 +134,7 @@ fn tell<T: Encode>(place: Wanted<T>, value: T) {
 fn tell_text(place: TextOut, room: Room, text: &str) -> Result<()> {
     match room {
         Some(room) if place.is_null() => room.set(text.len() + 1),
-        Some(room) => place.set_and_measure(text, room)?,
+        Some(room) => place.set_and_measure(text.as_bytes(), room)?,
         None => {}
     }
     Ok(())

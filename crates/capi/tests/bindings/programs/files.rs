@@ -43,6 +43,11 @@ fn failures_have_their_class_and_the_files_name() {
 }
 
 #[test]
+fn an_exit_handler_can_close_a_file() {
+    passes("file_at_exit", 2);
+}
+
+#[test]
 fn an_aggregator_without_memory_fails_all_ranks() {
     passes("file_memory", 3);
 }

@@ -9,11 +9,10 @@ mod ring;
 
 use rankwire_datatype::Buffer;
 
-use super::gather::{self, copy_block};
-use super::memory::Scratch;
+use super::memory::{Scratch, copy_block};
 use super::root::check_in_place;
 use super::tuning::{Algorithm, Family};
-use super::{Blocks, Call, Kind, Lent, Operation, Signature, Team, Way, bcast, boxed, device};
+use super::{Blocks, Call, Kind, Lent, Operation, Signature, Team, Way, bcast, boxed, device, gather};
 use crate::{Comm, Result};
 
 /// From this average block size, Bruck's extra copies cost more than the ring's extra rounds.
@@ -34,7 +33,7 @@ impl Operation for Allgather {
     #[inline]
     fn check(&self, comm: &Comm) -> Result<(Signature, ())> {
         check_in_place(comm, self.send.is_none())?;
-        self.recv.check_count(comm.remote_group().unwrap_or(comm.group()).size() as usize)?;
+        self.recv.check_count(comm.targets().size() as usize)?;
         Ok((Signature::of(if self.recv.common_len().is_some() { Kind::Allgather } else { Kind::Allgatherv }), ()))
     }
 

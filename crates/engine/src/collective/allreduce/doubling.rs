@@ -7,8 +7,8 @@ use crate::Result;
 use crate::collective::Team;
 use crate::collective::binomial::distances;
 use crate::collective::memory::Scratch;
+use crate::collective::message::InFlight;
 use crate::collective::reduction::{Operands, Side};
-use crate::collective::team::Window;
 
 /// The most messages that a rank sends in one round.
 pub(super) fn fan_out(size: u32) -> u32 {
@@ -32,7 +32,7 @@ pub(super) async fn allreduce(team: &Team<'_>, operands: &mut Operands<'_>) -> R
             (me - width, me - width..right.start)
         };
         let receiving = team.recv(from, &mut incoming[..]);
-        let sends: Window = to.step_by(right.len()).map(|rank| team.send(rank, operands.value())).collect();
+        let sends: InFlight = to.step_by(right.len()).map(|rank| team.send(rank, operands.value())).collect();
         receiving.await?;
         sends.finish().await?;
         operands.merge(0..incoming.len(), &incoming, Side::of(from, me));

@@ -5,7 +5,7 @@
 
 use crate::Result;
 use crate::collective::board::{Board, MAX_POST};
-use crate::collective::gather::copy_block;
+use crate::collective::memory::copy_block;
 use crate::collective::pieces::Pieces;
 use crate::collective::{Blocks, Team};
 

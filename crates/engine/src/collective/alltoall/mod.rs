@@ -5,8 +5,7 @@ mod flat;
 pub(super) mod pairwise;
 
 use super::board::Board;
-use super::gather::copy_block;
-use super::memory::{Scratch, check_own_block};
+use super::memory::{Scratch, check_own_block, copy_block};
 use super::pieces::bounds;
 use super::root::check_in_place;
 use super::tuning::{Algorithm, Family};
@@ -33,8 +32,7 @@ impl Operation for Alltoall {
     #[inline]
     fn check(&self, comm: &Comm) -> Result<(Signature, ())> {
         check_in_place(comm, self.send.is_none())?;
-        let (send, count) =
-            (self.send.as_ref().unwrap_or(&self.recv), comm.remote_group().unwrap_or(comm.group()).size());
+        let (send, count) = (self.send.as_ref().unwrap_or(&self.recv), comm.targets().size());
         send.check_count(count as usize)?;
         self.recv.check_count(count as usize)?;
         if comm.remote_group().is_none() {

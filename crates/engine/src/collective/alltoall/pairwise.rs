@@ -5,7 +5,7 @@
 //! extra copy. The `v` and `w` forms send nothing for an empty block.
 
 use crate::Result;
-use crate::collective::team::Window;
+use crate::collective::message::InFlight;
 use crate::collective::{Blocks, Team};
 
 pub(in crate::collective) async fn alltoall(team: &Team<'_>, send: &Blocks, recv: &Blocks) -> Result<()> {
@@ -16,16 +16,16 @@ pub(in crate::collective) async fn alltoall(team: &Team<'_>, send: &Blocks, recv
     let is_sparse = recv.common_len().is_none();
     let needs_message = |blocks: &Blocks, rank| rank < team.size() && !(is_sparse && blocks.len_of(rank) == 0);
 
-    let mut window = Window::default();
+    let mut in_flight = InFlight::default();
     for step in first..steps {
         let (from, to) = ((team.rank() + steps - step) % steps, (team.rank() + step) % steps);
         if needs_message(recv, from) {
-            window.push(team.recv(from, recv.get(from)));
+            in_flight.push(team.recv(from, recv.get(from)));
         }
         if needs_message(send, to) {
-            window.push(team.send(to, send.get(to)));
+            in_flight.push(team.send(to, send.get(to)));
         }
-        window.make_room().await?;
+        in_flight.make_room().await?;
     }
-    window.finish().await
+    in_flight.finish().await
 }

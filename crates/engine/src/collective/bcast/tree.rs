@@ -5,14 +5,14 @@
 use rankwire_datatype::Buffer;
 
 use crate::Result;
-use crate::collective::team::Window;
+use crate::collective::message::InFlight;
 use crate::collective::{Team, binomial};
 
 pub(super) async fn bcast(team: &Team<'_>, buffer: &Buffer) -> Result<()> {
     if let Some(parent) = binomial::parent(team.rank()) {
         team.recv(parent, buffer).await?;
     }
-    let sends: Window =
+    let sends: InFlight =
         binomial::children(team.rank(), team.size()).rev().map(|child| team.send(child.start, buffer)).collect();
     sends.finish().await
 }

@@ -5,10 +5,15 @@ mod tree;
 
 use rankwire_datatype::Buffer;
 
-use super::memory::check_own_block;
+use super::memory::copy_block;
 use super::tuning::{Algorithm, Family};
 use super::{Blocks, Call, Kind, Operation, Root, Signature, Team, Way};
 use crate::{Comm, Result, fail};
+
+/// Up to this many ranks, the root has too few messages for a tree to save any time.
+const FEW_RANKS: u32 = 8;
+/// Above this block size, a tree's extra copies cost more than the messages that it spares the root.
+const SMALL_BLOCK: usize = 1024;
 
 /// `MPI_Gather`: all blocks have one size.
 pub struct Gather {
@@ -81,7 +86,7 @@ pub(super) fn check(comm: &Comm, kind: Kind, own: Option<&Buffer>, blocks: &Bloc
     let signature = root.sign(comm, Signature::of(kind))?;
     root.check_in_place(comm, own.is_none())?;
     if root.is_caller(comm) {
-        blocks.check_count(comm.remote_group().unwrap_or(comm.group()).size() as usize)?;
+        blocks.check_count(comm.targets().size() as usize)?;
         if matches!(kind, Kind::Gather | Kind::Scatter) && blocks.common_len().is_none() {
             fail!(Arg, "{signature} takes repeating blocks: listed ones need the v form");
         }
@@ -91,16 +96,5 @@ pub(super) fn check(comm: &Comm, kind: Kind, own: Option<&Buffer>, blocks: &Bloc
 
 /// A tree spares the root most of its messages, but moves the data several times: it suits many small blocks.
 pub(super) fn prefers_tree(team: &Team<'_>, family: Family, block: usize) -> bool {
-    team.forced(family).map_or(team.size() > 8 && block <= 1024, |forced| forced == Algorithm::Tree)
-}
-
-/// Delivers the block that a rank sends to itself.
-#[inline]
-pub(super) fn copy_block(to: &Buffer, from: &Buffer) -> Result<()> {
-    check_own_block(from.len(), to.len())?;
-    // Some programs name the same memory twice where they should pass MPI_IN_PLACE.
-    if to.contiguous_address().is_none_or(|address| from.contiguous_address() != Some(address)) {
-        to.copy_from(from);
-    }
-    Ok(())
+    team.forced(family).map_or(team.size() > FEW_RANKS && block <= SMALL_BLOCK, |forced| forced == Algorithm::Tree)
 }

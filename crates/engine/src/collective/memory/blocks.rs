@@ -109,3 +109,14 @@ pub(in crate::collective) fn check_own_block(sent: usize, expected: usize) -> Re
         format!("this rank sends itself {sent} bytes, but expects {expected}: the counts and datatypes must agree");
     Err(Error::new(size_class(sent.cmp(&expected)), message))
 }
+
+/// Delivers the block that a rank sends to itself.
+#[inline]
+pub(in crate::collective) fn copy_block(to: &Buffer, from: &Buffer) -> Result<()> {
+    check_own_block(from.len(), to.len())?;
+    // Some programs name the same memory twice where they should pass MPI_IN_PLACE.
+    if to.contiguous_address().is_none_or(|address| from.contiguous_address() != Some(address)) {
+        to.copy_from(from);
+    }
+    Ok(())
+}

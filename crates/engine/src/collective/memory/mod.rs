@@ -6,7 +6,7 @@ mod packed;
 mod scratch;
 
 pub use blocks::Blocks;
-pub(super) use blocks::check_own_block;
+pub(super) use blocks::{check_own_block, copy_block};
 pub(crate) use lent::{Lent, Writable};
 pub(super) use packed::Packed;
 pub(crate) use scratch::Scratch;

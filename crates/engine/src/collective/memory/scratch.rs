@@ -1,8 +1,9 @@
 //! Temporary memory. Large blocks are kept for the next call, which then pays no page faults.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use crate::mutex::locked;
 use crate::{Result, fail};
 
 /// The allocator itself recycles anything smaller.
@@ -25,7 +26,7 @@ impl Scratch {
         let fresh = || bytemuck::try_zeroed_slice_box(len.div_ceil(size_of::<u128>())).ok();
         match reuse(len).or_else(fresh) {
             Some(block) => Ok(Self { block, len }),
-            None => fail!(NoMem, "cannot allocate {len} bytes of temporary memory for a collective"),
+            None => fail!(NoMem, "cannot allocate {len} bytes of temporary memory"),
         }
     }
 }
@@ -34,14 +35,14 @@ fn reuse(len: usize) -> Option<Box<[u128]>> {
     if len < SMALLEST_KEPT {
         return None;
     }
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = locked(&KEPT);
     let index = kept.iter().position(|block| size_of_val(&**block) >= len)?;
     Some(kept.remove(index))
 }
 
 #[inline(never)]
 fn keep(block: Box<[u128]>) {
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = locked(&KEPT);
     let index = kept.partition_point(|other| other.len() < block.len());
     kept.insert(index, block);
     while kept.len() > MOST_BLOCKS_KEPT

@@ -10,12 +10,17 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::collective::Team;
 use crate::collective::binomial::distances;
 use crate::collective::memory::Scratch;
+use crate::collective::message::InFlight;
 use crate::collective::reduction::{Operands, Side};
-use crate::collective::team::Window;
 use crate::collective::tuning::{Algorithm, Family};
+use crate::collective::{Lent, Team};
+
+/// A shorter vector gains less from being shared out than it loses by the extra rounds.
+const LONG: usize = 32 << 10;
+/// A shorter part is not worth a message of its own.
+const SHORTEST_PART: usize = 2 << 10;
 
 /// Whether the vector is so long that bandwidth matters more than the number of rounds.
 pub(in crate::collective) fn is_chosen(team: &Team<'_>, family: Family, operands: &Operands<'_>) -> bool {
@@ -26,7 +31,7 @@ pub(in crate::collective) fn is_chosen(team: &Team<'_>, family: Family, operands
     let messages = if family == Family::Reduce { size } else { ratios.max().unwrap_or(1) } as usize;
     match team.forced(family).filter(|forced| forced.uses_messages()) {
         Some(forced) => forced == Algorithm::Halving,
-        None => size > 1 && len >= (32 << 10).max(messages * 2048) && len / operands.reducer.element_size() >= 2,
+        None => size > 1 && len >= LONG.max(messages * SHORTEST_PART) && len / operands.reducer.element_size() >= 2,
     }
 }
 
@@ -104,12 +109,12 @@ pub(in crate::collective) async fn spread(team: &Team<'_>, operands: &mut Operan
         operands.merge(own, incoming, Side::Right);
     }
     if let Some(larger) = block.larger(size) {
-        let mut window = Window::default();
+        let mut in_flight = InFlight::default();
         for rank in larger.covered_by(me, block) {
-            window.push(team.send(rank, &operands.value()[halves.part(rank, larger.size)]));
-            window.make_room().await?;
+            in_flight.push(team.send(rank, &operands.value()[halves.part(rank, larger.size)]));
+            in_flight.make_room().await?;
         }
-        window.finish().await?;
+        in_flight.finish().await?;
     }
     Ok(())
 }
@@ -134,12 +139,12 @@ pub(in crate::collective) async fn collect(
     ranks: impl Iterator<Item = u32>,
     holders: u32,
 ) -> Result<()> {
-    let vector = crate::collective::Lent::of(vector);
-    let mut window = Window::default();
+    let vector = Lent::of(vector);
+    let mut in_flight = InFlight::default();
     for rank in ranks {
         let part = halves.part(rank, holders);
-        window.push(team.recv(rank, vector.slice(part.start, part.len()).expect("a slice is contiguous")));
-        window.make_room().await?;
+        in_flight.push(team.recv(rank, vector.slice(part.start, part.len()).expect("a slice is contiguous")));
+        in_flight.make_room().await?;
     }
-    window.finish().await
+    in_flight.finish().await
 }

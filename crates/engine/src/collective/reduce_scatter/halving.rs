@@ -10,9 +10,9 @@ use rankwire_datatype::Buffer;
 use crate::Result;
 use crate::collective::Team;
 use crate::collective::memory::Packed;
+use crate::collective::message::InFlight;
 use crate::collective::reduce::halving::{Block, Halves, spread};
 use crate::collective::reduction::Operands;
-use crate::collective::team::Window;
 
 pub(super) async fn reduce_scatter(
     team: &Team<'_>,
@@ -27,21 +27,21 @@ pub(super) async fn reduce_scatter(
     let result = &*operands.for_bcast(team.size() == 1);
     let mut block = Packed::blank(recv.clone())?;
 
-    let mut window = Window::default();
+    let mut in_flight = InFlight::default();
     let mut unfilled = &mut block[..];
     // Parts lie in the order of their holders' reversed ranks.
     for holder in (0..holders).map(|index| index.reverse_bits().unbounded_shr(u32::BITS - holders.ilog2())) {
         if let Some(shared) = overlap(halves.part(holder, holders), block_of(me)) {
-            window.push(team.recv(holder, unfilled.split_off_mut(..shared.len()).expect("parts tile the block")));
+            in_flight.push(team.recv(holder, unfilled.split_off_mut(..shared.len()).expect("parts tile the block")));
         }
     }
     if me < holders {
         let held = halves.part(me, holders);
         for (rank, shared) in (0..team.size()).filter_map(|rank| Some((rank, overlap(held.clone(), block_of(rank))?))) {
-            window.push(team.send(rank, &result[shared]));
+            in_flight.push(team.send(rank, &result[shared]));
         }
     }
-    window.finish().await?;
+    in_flight.finish().await?;
     block.store();
     Ok(())
 }

@@ -6,6 +6,7 @@ mod tree;
 use rankwire_datatype::Typed;
 
 use super::device::{self, Delivery};
+use super::memory::check_own_block;
 use super::pieces::bounds;
 use super::reduction::{Operands, Reducer, Vectors};
 use super::tuning::Family;
@@ -41,7 +42,7 @@ impl Operation for ReduceScatter {
             );
         }
         let bounds = bounds(counts.into_iter().map(|count| count * self.send.datatype().size()));
-        super::memory::check_own_block(bounds[rank + 1] - bounds[rank], self.recv.len())?;
+        check_own_block(bounds[rank + 1] - bounds[rank], self.recv.len())?;
         let reducer = Reducer::new(&self.op, &self.send)?;
         Ok((Signature::of(Kind::ReduceScatter).with_op(&self.op), (reducer, bounds)))
     }

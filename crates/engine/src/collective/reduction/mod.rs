@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 pub use user::UserOp;
 
 use self::user::UserKernel;
+use super::memory::Packed;
 use super::pieces::Pieces;
 use crate::{Result, fail};
 
@@ -34,8 +35,8 @@ pub fn reduce_local(input: &Typed, inout: &Typed, op: &Reduction) -> Result<()> 
     if let Some(outcome) = inout.buffer().space().and_then(|_| super::device::reduce_local(input, inout, op)) {
         return outcome;
     }
-    let mut accumulator = super::memory::Packed::load(inout.buffer())?;
-    reducer.fold_left(&super::memory::Packed::apart_from(input.buffer(), &accumulator)?, &mut accumulator);
+    let mut accumulator = Packed::load(inout.buffer())?;
+    reducer.fold_left(&Packed::apart_from(input.buffer(), &accumulator)?, &mut accumulator);
     accumulator.store();
     Ok(())
 }

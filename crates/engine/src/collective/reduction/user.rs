@@ -6,12 +6,13 @@
 //! layout, or in a [`Frame`], which is sized from the datatype's true extent for at least that many.
 #![expect(unsafe_code)]
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rankwire_datatype::{Buffer, Datatype, Typed};
 
 use crate::collective::memory::Scratch;
 use crate::collective::pieces::Pieces;
+use crate::mutex::locked;
 use crate::{Result, fail};
 
 /// A reduction operation of the program's. It must be associative; operands always come in the order of their ranks.
@@ -63,7 +64,7 @@ impl UserKernel {
     /// `out = left op right`, where an operand that is missing is `out` itself.
     pub fn combine(&self, out: &mut [u8], left: Option<&[u8]>, right: Option<&[u8]>) {
         let size = self.element_size();
-        let [left_frame, right_frame] = &mut *self.frames.lock().unwrap_or_else(PoisonError::into_inner);
+        let [left_frame, right_frame] = &mut *locked(&self.frames);
         for piece in Pieces::new(out.len(), self.batch * size, size).iter().filter(|piece| !piece.is_empty()) {
             let (count, out) = (piece.len() / size, &mut out[piece.clone()]);
             let (left, right) = (left.map(|left| &left[piece.clone()]), right.map(|right| &right[piece]));

@@ -5,7 +5,8 @@ pub(super) mod tree;
 
 use rankwire_datatype::Buffer;
 
-use super::gather::{check, copy_block, prefers_tree};
+use super::gather::{check, prefers_tree};
+use super::memory::copy_block;
 use super::tuning::Family;
 use super::{Blocks, Call, Kind, Operation, Root, Signature, Way};
 use crate::{Comm, Result};

@@ -4,7 +4,7 @@ use rankwire_datatype::Op;
 
 use super::reductions;
 use super::support::{Arithmetic, Case, Form, Words, completion};
-use crate::collective::{Allreduce, Order, ShortAllreduce};
+use crate::collective::{Allreduce, Order};
 use crate::sim::Simulation;
 use crate::{Comm, ContextId};
 
@@ -99,15 +99,9 @@ fn the_short_way_meets_the_general_one() {
             }
             let mut words = sum.words(&case, &sum.input(world.rank(), case.count));
             let data = words.typed();
-            let short = ShortAllreduce::new(
-                &world,
-                Order::Nonblocking,
-                &data.buffer(),
-                data.buffer(),
-                Op::Sum,
-                data.datatype(),
-            );
-            completion(&world, short.unwrap().begin(&world).unwrap()).await.unwrap();
+            let element = data.datatype().as_named().unwrap();
+            let short = world.begin_short_allreduce(&data.buffer(), data.buffer(), Op::Sum, element);
+            completion(&world, short.unwrap().unwrap()).await.unwrap();
             assert_eq!(words.values(), sum.expected(0..size, case.count));
         });
     }

@@ -1,9 +1,9 @@
 //! Communicators with no parent. Their members first meet in a context that each derives from the group and a string.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::inter::{Bridge, Join};
+use crate::fingerprint::fingerprint;
 use crate::{Comm, ContextId, Engine, Group, PeerId, Result, fail};
 
 impl Comm {
@@ -41,20 +41,13 @@ fn leaders(engine: &Arc<Engine>, other: PeerId, tag: &str) -> Result<Arc<Comm>> 
         fail!(Rank, "this process leads both groups, but they must be disjoint");
     }
     let mut pair = [engine.me(), other];
-    pair.sort_by_key(|&peer| name(engine, peer));
+    pair.sort_by_key(|&peer| engine.process(peer));
     Ok(meeting_place(engine, pair.into_iter().collect(), tag))
 }
 
 /// A communicator that all members arrive at without a word. The same arguments give the same context again, so it
 /// serves only to agree on a fresh one.
 pub(super) fn meeting_place(engine: &Arc<Engine>, group: Group, tag: &str) -> Arc<Comm> {
-    let mut hasher = DefaultHasher::new();
-    tag.hash(&mut hasher);
-    group.peers().for_each(|peer| name(engine, peer).hash(&mut hasher));
-    Comm::new(engine, ContextId::named(hasher.finish()), group, None, None)
-}
-
-fn name(engine: &Engine, peer: PeerId) -> (u64, u32) {
-    let process = engine.process(peer);
-    (process.job, process.rank)
+    let members: Vec<_> = group.peers().map(|peer| engine.process(peer)).collect();
+    Comm::new(engine, ContextId::named(fingerprint((tag, members))), group, None, None)
 }

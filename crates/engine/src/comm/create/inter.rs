@@ -57,7 +57,7 @@ impl Operation for Join<'_> {
         comm.group().check_rank(self.local_leader as i32)?;
         if comm.rank() == self.local_leader {
             let Some(bridge) = self.bridge else { fail!(Comm, "the local leader needs a peer communicator") };
-            let reachable = bridge.comm.remote_group().unwrap_or(bridge.comm.group());
+            let reachable = bridge.comm.targets();
             if comm.group().contains(reachable.peer(reachable.check_rank(bridge.remote_leader as i32)?)) {
                 fail!(
                     Rank,

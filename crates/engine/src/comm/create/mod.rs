@@ -19,22 +19,9 @@ pub use inter::Bridge;
 pub use split::SplitType;
 
 use crate::collective::{Lent, Operation, Team, bcast};
-use crate::{Comm, ContextId, Group, Result, Similarity, Topology, fail};
+use crate::{Comm, ContextId, Group, Result, Topology};
 
 impl Comm {
-    /// `MPI_Comm_compare`.
-    pub fn compare(&self, other: &Self) -> Similarity {
-        if std::ptr::eq(self, other) {
-            return Similarity::Identical;
-        }
-        let remote = match (self.remote_group(), other.remote_group()) {
-            (None, None) => Similarity::Congruent,
-            (Some(ours), Some(theirs)) => ours.compare(theirs).max(Similarity::Congruent),
-            _ => Similarity::Unequal,
-        };
-        self.group().compare(other.group()).max(remote)
-    }
-
     fn construct<T: Operation>(&self, constructor: T) -> Result<T::Output> {
         self.block_on(self.perform(&constructor))
     }
@@ -42,13 +29,6 @@ impl Comm {
     /// An intracommunicator in the same engine.
     fn sibling(&self, context: ContextId, group: Group, topology: Option<Topology>) -> Arc<Self> {
         Self::new(self.engine(), context, group, None, topology.map(Arc::new))
-    }
-
-    fn check_intra(&self) -> Result<()> {
-        if self.remote_group().is_some() {
-            fail!(Comm, "this call needs an intracommunicator, but was given an intercommunicator");
-        }
-        Ok(())
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{Comm, Similarity, Topology};
 
 /// The world ranks that a collective on `comm` hears from, which shows that its members agree on group and context.
 async fn members(world: &Comm, comm: &Arc<Comm>) -> Vec<u32> {
-    let (case, size) = (Case::plain(1), comm.remote_group().unwrap_or(comm.group()).size() as usize);
+    let (case, size) = (Case::plain(1), comm.targets().size() as usize);
     let (mut own, mut all) = (case.words(comm, &[world.rank().into()]), case.blank(comm, size));
     case.run(comm, Allgather { send: Some(own.buffer()), recv: all.blocks(&vec![1; size], false) }).await;
     all.values().into_iter().map(|rank| rank as u32).collect()

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::fresh_context;
 use super::subset::Subset;
 use crate::collective::{Call, Kind, Lent, Operation, Signature, alltoall};
@@ -48,8 +50,15 @@ impl Comm {
     }
 }
 
-/// One end of an edge, as its owner is told of it: `[is it incoming, the other end, the weight]`.
-type End = [i32; 3];
+/// One end of an edge, as its owner is told of it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct End {
+    is_incoming: u32,
+    /// The rank at the other end.
+    other: i32,
+    weight: i32,
+}
 
 /// Edges that any rank may name. Each goes to the ranks at its two ends.
 pub(super) struct ScatteredGraph {
@@ -75,15 +84,16 @@ impl ScatteredGraph {
         for (edge, (from, &to)) in starts.zip(destinations.ranks()).enumerate() {
             comm.group().check_rank(to as i32)?;
             let weight = destinations.weights().map_or(0, |weights| weights[edge] as i32);
-            ends.extend([(from, [0, to as i32, weight]), (to, [1, from as i32, weight])]);
+            ends.push((from, End { is_incoming: 0, other: to as i32, weight }));
+            ends.push((to, End { is_incoming: 1, other: from as i32, weight }));
         }
         ends.sort_by_key(|&(owner, _)| owner);
         Ok(Self { ends, is_weighted: destinations.weights().is_some() })
     }
 
     fn edges(&self, ends: &[End], incoming: bool, size: u32) -> Result<Edges> {
-        let side = ends.iter().filter(|end| end[0] == i32::from(incoming));
-        let (ranks, weights): (Vec<i32>, Vec<i32>) = side.map(|&[_, rank, weight]| (rank, weight)).unzip();
+        let side = ends.iter().filter(|end| end.is_incoming == u32::from(incoming));
+        let (ranks, weights): (Vec<i32>, Vec<i32>) = side.map(|end| (end.other, end.weight)).unzip();
         Edges::new(&ranks, self.is_weighted.then_some(&weights), size)
     }
 }
@@ -107,13 +117,9 @@ impl Operation for ScatteredGraph {
         let incoming_bounds = bounds(&counts);
 
         let mut outgoing: Vec<End> = self.ends.iter().map(|&(_, end)| end).collect();
-        let mut ends = vec![End::default(); incoming_bounds[size as usize]];
-        alltoall::run(
-            &team,
-            Some(&Lent::cut(&mut outgoing, &outgoing_bounds)),
-            &Lent::cut(&mut ends, &incoming_bounds),
-        )
-        .await?;
+        let mut ends = vec![End::zeroed(); incoming_bounds[size as usize]];
+        let outgoing = Lent::cut(&mut outgoing, &outgoing_bounds);
+        alltoall::run(&team, Some(&outgoing), &Lent::cut(&mut ends, &incoming_bounds)).await?;
 
         let graph = DistributedGraph::new(self.edges(&ends, true, size)?, self.edges(&ends, false, size)?);
         Ok(comm.sibling(fresh_context(&team, comm).await?, comm.group().clone(), Some(Topology::Distributed(graph))))

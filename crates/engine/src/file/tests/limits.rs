@@ -6,12 +6,13 @@ use std::path::Path;
 use rankwire_datatype::Datatype;
 
 use super::support::{BYTE, INT, ScratchFile, task, together, typed};
-use crate::ErrorClass;
 use crate::file::access::Task;
+use crate::file::collective::Together;
 use crate::file::descriptor::Descriptor;
 use crate::file::view::View;
 use crate::file::{Direction, Hints, Mode, Representation};
 use crate::sim::Simulation;
+use crate::{Error, ErrorClass};
 
 /// One `int` in every `period`, from the byte `displacement` on.
 fn cyclic(displacement: u64, period: isize) -> View {
@@ -31,6 +32,21 @@ fn one_aggregators_full_disk_fails_the_write_on_every_rank() {
         assert_eq!(error.class(), ErrorClass::NoSpace);
         assert!(error.to_string().contains("\"/dev/full\""), "{error}");
     });
+}
+
+#[test]
+fn one_ranks_bad_argument_has_its_class_on_every_rank() {
+    let file = &ScratchFile::holding(&[]);
+    for (own, others) in [(ErrorClass::Buffer, ErrorClass::Buffer), (ErrorClass::User(1000), ErrorClass::Io)] {
+        Simulation::new(3, 1).run(|world| async move {
+            let (mut data, is_wrong) = ([7u32], world.rank() == 1);
+            let task = task(file.open(), View::default(), Direction::Write, 0, typed(&mut data, INT));
+            let task = if is_wrong { Err(Error::new(own, "a bad argument")) } else { Ok(task) };
+            let error = world.perform(&Together { direction: Direction::Write, task }).await.unwrap_err();
+            assert_eq!(error.class(), if is_wrong { own } else { others });
+            assert!(error.to_string().ends_with("a bad argument"), "{error}");
+        });
+    }
 }
 
 #[test]

@@ -21,7 +21,8 @@ pub struct Ability {
     max_len: usize,
     atomics_32: u16,
     atomics_64: u16,
-    rails: u32,
+    imitates_atomics: u16,
+    rails: u16,
 }
 
 /// For each member: on each rail, the keys of its memory and of its control block. Each follows its length.
@@ -36,9 +37,16 @@ impl Ability {
         let engine = comm.engine();
         let is_one_job = comm.group().peers().all(|peer| engine.world_group().rank_of(peer).is_some());
         let Some((network, limits)) = engine.remote_access().filter(|_| is_one_job) else { return Self::zeroed() };
-        let rails = if engine.spreads_over_lanes() { LANES as u32 } else { 1 };
-        let RemoteLimits { max_len, atomics_32, atomics_64 } = limits;
-        Self { network, max_len, atomics_32: atomics_32.into(), atomics_64: atomics_64.into(), rails }
+        let rails = if engine.has_many_callers() { LANES as u16 } else { 1 };
+        let [atomics_32, atomics_64, imitates_atomics] =
+            [limits.atomics_32, limits.atomics_64, limits.imitates_atomics].map(u16::from);
+        Self { network, max_len: limits.max_len, atomics_32, atomics_64, imitates_atomics, rails }
+    }
+
+    pub fn limits(self) -> RemoteLimits {
+        let [atomics_32, atomics_64, imitates_atomics] =
+            [self.atomics_32, self.atomics_64, self.imitates_atomics].map(|flag| flag != 0);
+        RemoteLimits { max_len: self.max_len, atomics_32, atomics_64, imitates_atomics }
     }
 
     /// What two members can do together.
@@ -48,6 +56,7 @@ impl Ability {
             max_len: self.max_len.min(other.max_len),
             atomics_32: self.atomics_32 & other.atomics_32,
             atomics_64: self.atomics_64 & other.atomics_64,
+            imitates_atomics: self.imitates_atomics | other.imitates_atomics,
             rails: if self.network == other.network { self.rails.min(other.rails) } else { 0 },
         }
     }
@@ -74,15 +83,16 @@ impl Card {
         control: &Region,
         memory: Option<&Region>,
     ) -> Result<Option<Self>> {
-        let Ability { max_len, atomics_32, atomics_64, rails, .. } = ability;
-        if rails == 0 {
+        if ability.rails == 0 {
             return Ok(None);
         }
         let mut card = Self {
             comm: comm.clone(),
-            limits: RemoteLimits { max_len, atomics_32: atomics_32 != 0, atomics_64: atomics_64 != 0 },
+            limits: ability.limits(),
             keys: Keys::default(),
-            rails: (0..rails as usize).map(|rail| Rail::new((comm.context().lane() + rail) % LANES)).collect(),
+            rails: (0..ability.rails.into())
+                .map(|rail: usize| Rail::new((comm.context().lane() + rail) % LANES))
+                .collect(),
         };
         let own = card.register_all(control, memory);
         let lens = gather(parent, own.as_ref().map_or(0, Vec::len)).await?;

@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 use super::order::{Footprint, Unordered};
 use super::{Area, Card};
+use crate::mutex::locked;
 use crate::window::memory::Region;
 use crate::{Engine, Error, ErrorClass, Result};
 
@@ -105,7 +106,7 @@ impl Rail {
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        locked(&self.state)
     }
 
     /// Gives the key, which is empty for no bytes. `None` if the device refuses, or the memory is a GPU's.
@@ -228,7 +229,9 @@ impl Card {
         // SAFETY: see the module's argument.
         let sent = unsafe {
             match action {
-                Action::Write | Action::WriteCopy => endpoint.write(link.remote, offset, bytes()),
+                Action::Write | Action::WriteCopy => {
+                    endpoint.write(link.remote, offset, bytes()).map_err(|cause| out_of_reach(area, cause))?
+                }
                 Action::Read => endpoint.read(link.remote, offset, bytes()),
                 Action::Atomic(atomic) => endpoint.atomic(link.remote, offset, atomic, memory.map(NonNull::cast)),
             }
@@ -260,12 +263,13 @@ impl Card {
         if !lane.knows_network_address(owner) {
             return Ok(None);
         }
-        let remote = lane.remote_memory().expect(OPEN).import(owner.0, self.keys.get(rail, area)).map_err(|cause| {
-            Error::new(
-                ErrorClass::Other,
-                format!("the network cannot reach the window of rank {}: {cause}", area.rank()),
-            )
-        })?;
+        let imported = lane.remote_memory().expect(OPEN).import(owner.0, self.keys.get(rail, area));
+        let remote = imported.map_err(|cause| out_of_reach(area, cause))?;
         Ok(Some(Link { remote, is_busy: false, stages: VecDeque::new(), staged_bytes: 0 }))
     }
+}
+
+#[cold]
+fn out_of_reach(area: Area, cause: std::io::Error) -> Error {
+    Error::new(ErrorClass::Other, format!("the network cannot reach the window of rank {}: {cause}", area.rank()))
 }

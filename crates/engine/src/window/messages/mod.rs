@@ -26,7 +26,7 @@ pub use self::origin::Mark;
 use super::attached::Attached;
 use super::control::{Control, LockMode, Neighbours};
 use super::memory::Region;
-use crate::lane::{Envelope, Lane, Listener, Manner};
+use crate::lane::{Envelope, Lane, Manner};
 use crate::matching::Key;
 use crate::{Channel, Comm, ContextId, Group};
 
@@ -123,6 +123,19 @@ impl Port {
         }
     }
 
+    /// Takes in a member's message.
+    pub fn hear(&mut self, lane: &mut Lane, word: u64, bytes: &[u8]) {
+        let rank = word as u32;
+        // The lane's lock makes this the only writer.
+        self.heard.store(self.heard.load(Relaxed).wrapping_add(1), Relaxed);
+        match [Letter::Batch, Letter::Answer, Letter::Refusal, Letter::Grant][(word >> 32) as usize] {
+            Letter::Batch => self.serve(lane, rank, bytes),
+            Letter::Answer => self.link(rank).0.take_answer(bytes, false),
+            Letter::Refusal => self.link(rank).0.take_answer(bytes, true),
+            Letter::Grant => self.link(rank).0.granted = true,
+        }
+    }
+
     /// Whether the target has granted the lock, which is then forgotten.
     pub fn take_grant(&mut self, rank: u32) -> bool {
         std::mem::take(&mut self.link(rank).0.granted)
@@ -157,18 +170,4 @@ impl Port {
 
 fn take(count: &mut u32, wanted: u32) -> bool {
     count.checked_sub(wanted).map(|rest| *count = rest).is_some()
-}
-
-impl Listener for Port {
-    fn hear(&mut self, lane: &mut Lane, word: u64, bytes: &[u8]) {
-        let rank = word as u32;
-        // The lane's lock makes this the only writer.
-        self.heard.store(self.heard.load(Relaxed).wrapping_add(1), Relaxed);
-        match [Letter::Batch, Letter::Answer, Letter::Refusal, Letter::Grant][(word >> 32) as usize] {
-            Letter::Batch => self.serve(lane, rank, bytes),
-            Letter::Answer => self.link(rank).0.take_answer(bytes, false),
-            Letter::Refusal => self.link(rank).0.take_answer(bytes, true),
-            Letter::Grant => self.link(rank).0.granted = true,
-        }
-    }
 }

@@ -6,7 +6,7 @@ use super::{IN_PARCEL, INLINE, MOST_SLOTS, Position, Ring, mark};
 use crate::Header;
 use crate::shm::baton::{Batons, Side};
 use crate::shm::parcel::Parcels;
-use crate::sync::prepare_to_write;
+use crate::sync::{LINE, prepare_to_write};
 
 const SLOTS_AHEAD: u32 = 4;
 /// Messages whose numbers have all these bits take no baton. So each slot is rewritten before its old mark comes round.
@@ -108,6 +108,18 @@ impl Producer {
         if self.has_bytes(bytes) {
             self.ring.bytes.prepare_to_write(offset..offset + len);
         }
+    }
+
+    /// Whether there is credit for `count` more messages with `len` bytes in all, each but the last of whole lines.
+    #[inline]
+    pub fn has_room(&mut self, count: usize, len: usize) -> bool {
+        // The most that the end of the ring and the last line can waste.
+        let span = len + Ring::max_payload(self.ring.byte_count) + LINE;
+        let fits = |this: &Self| {
+            count <= this.full_at.wrapping_sub(this.sent.slots) as usize
+                && span <= (this.ring.byte_count - this.sent.bytes.wrapping_sub(this.bytes_freed)) as usize
+        };
+        fits(self) || fits(self.read_credit())
     }
 
     /// Whether there is credit for one more slot.

@@ -91,3 +91,25 @@ fn no_old_message_passes_for_a_new_one_when_the_marks_come_round() {
         }
     }
 }
+
+#[test]
+fn room_that_was_promised_is_there_wherever_the_ring_wraps() {
+    let [mut from, mut to] = pair();
+    let (mut promises, mut refusals) = (0, 0);
+    for (len, piece) in [(65_536, 32_768), (40_001, 16_384), (9_000, 8_192), (6_400, 64)].repeat(50) {
+        while from.producer.has_room(usize::div_ceil(len, piece), len) {
+            promises += 1;
+            for start in (0..len).step_by(piece) {
+                let holdings = (&mut from.batons, &mut from.parcels);
+                assert!(from.producer.push_long(holdings, [0; 3], piece.min(len - start), |_, _| ()));
+            }
+        }
+        refusals += 1;
+        while let Some(arrival) = to.consumer.peek(&to.batons) {
+            // SAFETY: it has just been found.
+            unsafe { to.consumer.pop(arrival, (&mut to.batons, &mut to.parcels), |_, _| Some(())) };
+            to.consumer.return_credit();
+        }
+    }
+    assert!(promises >= 2 * refusals, "a drained ring takes two such messages");
+}

@@ -1,6 +1,6 @@
 //! Questions about communicators, and their names and hints.
 
-use super::prelude::*;
+use crate::calls::prelude::*;
 
 #[inline(always)]
 pub fn comm_size(comm: &Arc<Comm>, size: Out<u32>) -> Result<()> {
@@ -36,11 +36,7 @@ fn remote_group(comm: &Comm) -> Result<&rankwire_engine::Group> {
 }
 
 pub fn comm_compare(first: &Arc<Comm>, second: &Arc<Comm>, result: Out<Constant>) -> Result<()> {
-    result.give(super::group::similarity(first.compare(second)))
-}
-
-pub fn comm_free(comm: InOut<&CommObject>) -> Result<()> {
-    comm.free_with_attributes()
+    result.give(crate::calls::group::similarity(first.compare(second)))
 }
 
 pub fn comm_set_name(comm: &CommObject, Caption(name): Caption) -> Result<()> {

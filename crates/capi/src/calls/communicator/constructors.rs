@@ -1,13 +1,12 @@
-//! Making communicators.
+//! Making and freeing communicators.
 
 use rankwire_engine::{Bridge, SplitType};
 
-use super::prelude::*;
-use crate::objects::communicator::{Communicator, GroupObject};
+use crate::calls::prelude::*;
+use crate::objects::communicator::Communicator;
 use crate::objects::errhandler::ErrhandlerObject;
+use crate::objects::group::GroupObject;
 use crate::objects::session::ProcessSet;
-
-type NewComm = Out<Handle<kind::Comm>>;
 
 pub fn comm_dup(comm: &CommObject, new: NewComm) -> Result<()> {
     comm_dup_with_info(comm, Info::default(), new)
@@ -113,12 +112,8 @@ pub fn intercomm_create_from_groups(
         true => Some((&***remote.get()?, remote_leader.get()?)),
         false => None,
     };
-    new.give(without_parent(
-        Comm::inter_from_groups(engine, (local, local_leader), remote, &tag)?,
-        local,
-        &info,
-        handler,
-    )?)
+    let comm = Comm::inter_from_groups(engine, (local, local_leader), remote, &tag)?;
+    new.give(without_parent(comm, local, &info, handler)?)
 }
 
 fn without_parent(
@@ -132,4 +127,8 @@ fn without_parent(
     object.set_hints(info);
     object.set_errhandler(handler).inspect_err(|_| _ = object.release())?;
     Ok(object.handle())
+}
+
+pub fn comm_free(comm: InOut<&CommObject>) -> Result<()> {
+    comm.free_with_attributes()
 }

@@ -1,4 +1,4 @@
-//! Memory for the program, and what else the library asks of the program's C library.
+//! The memory of `MPI_Alloc_mem`.
 //!
 //! Only addresses that [`allocate`] gave out, and that are still in `ALLOCATED`, reach `free`.
 #![expect(unsafe_code)]
@@ -10,7 +10,6 @@ use std::sync::Mutex;
 use rankwire_engine::Engine;
 use rankwire_engine::window::Block;
 
-use super::Address;
 use crate::failure::fail;
 use crate::{Result, lock, process};
 
@@ -49,8 +48,7 @@ pub fn allocate(size: usize, alignment: usize) -> Result<usize> {
 }
 
 /// Takes back memory from [`allocate`].
-pub fn deallocate(base: Address) -> Result<()> {
-    let address = base.value();
+pub fn deallocate(address: usize) -> Result<()> {
     let allocation = lock(&ALLOCATED).remove(&address);
     match allocation {
         Some(Some(block)) => drop(block),
@@ -60,10 +58,4 @@ pub fn deallocate(base: Address) -> Result<()> {
         None => fail!(Base, "base is {address:#x}, but it must come from MPI_Alloc_mem, and be freed only once"),
     }
     Ok(())
-}
-
-/// Writes out what the program has printed, before the job ends without running its exit handlers.
-pub fn flush_c_streams() {
-    // SAFETY: null means every stream.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
 }

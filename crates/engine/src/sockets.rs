@@ -1,25 +1,23 @@
-//! Opening the socket transports, when the process first hears of a peer that needs one.
+//! Opening the socket transports, when the process first hears of a peer that needs one: Unix sockets within a host,
+//! also to other jobs, and TCP between hosts.
 
 use std::io;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
-use std::time::Duration;
 
 use rankwire_bootstrap::Job;
 use rankwire_transport::network::Network;
 use rankwire_transport::socket::{AddressBook, Directory, Family, Socket, Switchboard, Tcp, Unix, Watcher};
 
-use super::lock;
 use crate::lane::LANES;
 use crate::lane::transports::is_allowed;
+use crate::mutex::locked;
 use crate::{Engine, Error, ErrorClass, PeerId, Process, Result, fail};
 
-/// How often to ask whether the kernel has transmitted the last bytes.
-const CLOSING_NAP: Duration = Duration::from_millis(1);
 /// What a rank publishes its TCP address under.
 const TCP_KEY: &str = "tcp";
 
 #[derive(Default)]
-pub(super) struct Sockets {
+pub(crate) struct Sockets {
     watcher: Mutex<Option<Arc<Watcher>>>,
     /// Each is set once every lane has its endpoint.
     unix: OnceLock<Arc<Switchboard>>,
@@ -72,7 +70,7 @@ impl Directory for Table {
 
 impl Engine {
     /// The reverse of [`process`](Self::process). A process of another job can be reached from now on.
-    pub fn peer(self: &Arc<Self>, process: Process) -> Result<PeerId> {
+    pub(crate) fn peer(self: &Arc<Self>, process: Process) -> Result<PeerId> {
         let Some(peer) = self.peers.peer(process) else { fail!(Group, "there is no {process}") };
         if self.peers.is_foreign(peer) {
             self.open_unix()?;
@@ -101,11 +99,11 @@ impl Engine {
         } else {
             Tcp::within_host(&Tcp::LOOPBACK, secret, book)
         };
-        self.open_once(&self.dynamic.sockets.tcp, Box::new(family), table)
+        self.open_once(&self.sockets.tcp, Box::new(family), table)
     }
 
     /// Other jobs are reached through Unix sockets, which would leave out this job's ranks on other hosts.
-    pub(super) fn may_meet_other_jobs(&self) -> Result<()> {
+    pub(crate) fn may_meet_other_jobs(&self) -> Result<()> {
         match self.job().map(|job| job.hosts().hosts()) {
             Some(hosts @ 2..) => {
                 fail!(Other, "only a job on one host can spawn or meet other jobs, and this one is on {hosts}")
@@ -115,18 +113,18 @@ impl Engine {
     }
 
     /// Opens the transport that reaches other jobs.
-    pub(super) fn open_unix(self: &Arc<Self>) -> Result<()> {
+    pub(crate) fn open_unix(self: &Arc<Self>) -> Result<()> {
         self.may_meet_other_jobs()?;
         if !is_allowed(self.settings(), "unix") {
             let allowed = self.settings().transports.join(",");
             fail!(Other, "no transport in RANKWIRE_TRANSPORTS={allowed} reaches another job: add unix");
         }
         let table = Table { engine: Arc::downgrade(self), has_other_jobs: true };
-        self.open_once(&self.dynamic.sockets.unix, Box::new(Unix), table)
+        self.open_once(&self.sockets.unix, Box::new(Unix), table)
     }
 
     fn open_once(&self, place: &OnceLock<Arc<Switchboard>>, family: Box<dyn Family>, table: Table) -> Result<()> {
-        let _alone = lock(&self.dynamic.sockets.opening);
+        let _alone = locked(&self.sockets.opening);
         if place.get().is_some() {
             return Ok(());
         }
@@ -135,10 +133,9 @@ impl Engine {
         let board = Switchboard::open(me, LANES, family, Arc::new(table), self.watcher()?).map_err(cannot_open)?;
         let sockets = (0..LANES).map(|lane| Socket::new(board.clone(), lane, self.host.clone()));
         let sockets = sockets.collect::<io::Result<Vec<_>>>().map_err(cannot_open)?;
-        sockets
-            .into_iter()
-            .enumerate()
-            .for_each(|(lane, socket)| self.lane(lane).transports.attach(name, Network::Socket(socket.into())));
+        for (lane, socket) in sockets.into_iter().enumerate() {
+            self.lane(lane).transports.attach(name, Network::Socket(socket.into()));
+        }
         place.get_or_init(|| board);
         // Streams may have come before their lanes could see them.
         self.wake_sleepers();
@@ -146,13 +143,13 @@ impl Engine {
     }
 
     /// That of the transport which reaches other jobs, if it is open.
-    pub(super) fn switchboard(&self) -> Option<&Arc<Switchboard>> {
-        self.dynamic.sockets.unix.get()
+    pub(crate) fn switchboard(&self) -> Option<&Arc<Switchboard>> {
+        self.sockets.unix.get()
     }
 
     /// The thread that rings the doorbell for descriptors, which starts on first use.
     pub(crate) fn watcher(&self) -> Result<Arc<Watcher>> {
-        Ok(match &mut *lock(&self.dynamic.sockets.watcher) {
+        Ok(match &mut *locked(&self.sockets.watcher) {
             Some(watcher) => watcher.clone(),
             none => none.insert(Watcher::start(self.host.clone()).map_err(cannot_open)?.into()).clone(),
         })
@@ -160,15 +157,11 @@ impl Engine {
 
     /// Waits until what was sent no longer depends on this process.
     pub(crate) fn flush_sockets(&self) {
-        let Sockets { unix, tcp, .. } = &self.dynamic.sockets;
+        let Sockets { unix, tcp, .. } = &self.sockets;
         for board in unix.get().into_iter().chain(tcp.get()) {
             self.settle();
             self.wait_until(|| board.is_flushed());
-            while !self.active().all(|lane| self.lane(lane).may_close()) {
-                if !self.progress() {
-                    std::thread::sleep(CLOSING_NAP);
-                }
-            }
+            self.wait_until_closable();
         }
     }
 }

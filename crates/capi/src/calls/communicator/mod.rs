@@ -1,0 +1,4 @@
+//! Communicators.
+
+pub mod constructors;
+pub mod queries;
