@@ -155,7 +155,7 @@ impl File {
             etype: memory::bytes(),
             filetype,
             representation: Representation::Native,
-            name: "native",
+            name: "native".as_ref(),
         });
         self.0.set_view(view).map_err(Error)
     }

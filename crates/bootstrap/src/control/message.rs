@@ -129,7 +129,7 @@ messages! {
         /// What a published name stands for.
         13 Published {
             /// The name of a port.
-            port: String,
+            port: OsString,
         },
         /// A rank leaves a value for the others.
         14 Publish {

@@ -5,7 +5,8 @@
 //! standard says, which the call passes to [`TextOut::set`].
 #![expect(unsafe_code)]
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, OsString, c_char};
+use std::os::unix::ffi::OsStringExt;
 
 use super::{Decode, InOut, raw};
 use crate::abi::Constant;
@@ -66,13 +67,21 @@ impl Decode for Option<Vec<u8>> {
     }
 }
 
-/// For names that the library interprets. What it must give back stays bytes, which need not be UTF-8.
+/// For names that the program chooses, which need not be UTF-8.
+impl Decode for OsString {
+    type Raw = raw::Text;
+
+    fn decode(word: i64, parameter: Parameter) -> Result<Self> {
+        bytes(word, parameter, <[u8]>::trim_ascii).map(Self::from_vec).ok_or_else(|| parameter.null())
+    }
+}
+
+/// For names that the library chose. Those are ASCII, so a byte that is replaced here matched none of them anyway.
 impl Decode for String {
     type Raw = raw::Text;
 
     fn decode(word: i64, parameter: Parameter) -> Result<Self> {
-        let bytes = bytes(word, parameter, <[u8]>::trim_ascii).ok_or_else(|| parameter.null())?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(OsString::decode(word, parameter)?.to_string_lossy().into_owned())
     }
 }
 

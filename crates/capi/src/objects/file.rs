@@ -50,7 +50,8 @@ impl FileValue {
     /// A file that has just been opened.
     pub fn new(abi: &'static Abi, file: File) -> Result<Self> {
         let byte = TypeObject::predefined(abi, MPI_BYTE).expect("every ABI has MPI_BYTE");
-        let view = ViewArguments { etype: byte.share(), filetype: byte.share(), datarep: Datarep::find("native")? };
+        let view =
+            ViewArguments { etype: byte.share(), filetype: byte.share(), datarep: Datarep::find("native".as_ref())? };
         Ok(Self { file, view: Mutex::new(view), memory_kinds: Mutex::default(), abi })
     }
 

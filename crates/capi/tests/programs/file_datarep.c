@@ -88,6 +88,13 @@ int main(void)
     OK(MPI_File_set_view(file, 3, MPI_CHAR, MPI_CHAR, "as is", MPI_INFO_NULL));
     OK(MPI_File_read(file, memset(text, 0, sizeof text), 3 * DIGITS, MPI_CHAR, &status));
     CHECK(strcmp(text, "000001000000010100000102") == 0);
+
+    /* These names differ only in a byte that is not UTF-8. */
+    OK(MPI_Register_datarep("caf\xe8", MPI_CONVERSION_FN_NULL, MPI_CONVERSION_FN_NULL, extent_of, &refuse));
+    OK(MPI_Register_datarep("caf\xe9", MPI_CONVERSION_FN_NULL, MPI_CONVERSION_FN_NULL, extent_of, &refuse));
+    OK(MPI_File_set_view(file, 0, MPI_CHAR, MPI_CHAR, "caf\xe9", MPI_INFO_NULL));
+    OK(MPI_File_get_view(file, &displacement, &got_etype, &got_filetype, text));
+    CHECK(strcmp(text, "caf\xe9") == 0);
     OK(MPI_File_close(&file));
     return finish();
 }

@@ -29,6 +29,18 @@ static void names_come_and_go(void)
     CHECK(class_of(MPI_Lookup_name("never published", MPI_INFO_NULL, found)) == MPI_ERR_NAME);
 }
 
+/* The names are Latin-1, and differ only in a byte that is not UTF-8. */
+static void names_keep_their_bytes(void)
+{
+    char found[MPI_MAX_PORT_NAME];
+    if (rank > 0) return;
+    CHECK(MPI_Publish_name("caf\xe9", MPI_INFO_NULL, "\xe0") == MPI_SUCCESS);
+    CHECK(class_of(MPI_Lookup_name("caf\xe8", MPI_INFO_NULL, found)) == MPI_ERR_NAME);
+    CHECK(MPI_Lookup_name("caf\xe9", MPI_INFO_NULL, found) == MPI_SUCCESS && !strcmp(found, "\xe0"));
+    CHECK(class_of(MPI_Unpublish_name("caf\xe9", MPI_INFO_NULL, "\xe1")) == MPI_ERR_SERVICE);
+    CHECK(MPI_Unpublish_name("caf\xe9", MPI_INFO_NULL, "\xe0") == MPI_SUCCESS);
+}
+
 static void a_caller_that_gave_up_makes_way_for_the_next(void)
 {
     char port[MPI_MAX_PORT_NAME] = "";
@@ -85,6 +97,7 @@ int main(void)
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     names_come_and_go();
+    names_keep_their_bytes();
     a_caller_that_gave_up_makes_way_for_the_next();
     join_leaves_its_socket_as_it_was();
     return finish();

@@ -14,6 +14,7 @@ mod spawn;
 mod waiting;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
 
 use rankwire_bootstrap::control::Listener;
@@ -27,7 +28,7 @@ use crate::mutex::locked;
 pub(crate) struct State {
     bonds: Mutex<bonds::Bonds>,
     ports: Mutex<HashMap<String, Arc<Listener>>>,
-    services: Mutex<HashMap<String, names::Service>>,
+    services: Mutex<HashMap<OsString, names::Service>>,
 }
 
 impl Engine {

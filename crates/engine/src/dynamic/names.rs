@@ -4,6 +4,7 @@
 //! no file, and goes when its publisher does. It is offered twice: to the publisher's lineage, and to all jobs of the
 //! same user unless another has taken it. Two runs of one program thus never meet by mistake.
 
+use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex};
 
@@ -17,7 +18,7 @@ use crate::{Engine, Result, fail};
 
 /// A name that this process has published. Dropping it withdraws it.
 pub(super) struct Service {
-    port: String,
+    port: OsString,
     counters: Vec<Arc<Counter>>,
 }
 
@@ -30,7 +31,7 @@ struct Counter {
 }
 
 impl Counter {
-    fn open(address: &str, port: &str, watcher: &Arc<Watcher>) -> io::Result<Arc<Self>> {
+    fn open(address: &str, port: &OsStr, watcher: &Arc<Watcher>) -> io::Result<Arc<Self>> {
         let answer = Message::Published { port: port.to_owned() };
         let counter = Arc::new(Self { answer, watcher: watcher.clone(), open: Mutex::default() });
         let mut open = locked(&counter.open);
@@ -69,14 +70,14 @@ impl Drop for Service {
 
 impl Engine {
     /// `MPI_Publish_name`.
-    pub fn publish(&self, service: &str, port: &str) -> Result<()> {
+    pub fn publish(&self, service: &OsStr, port: &OsStr) -> Result<()> {
         let (watcher, [near, far]) = (self.watcher()?, self.addresses(service));
         let counter = match Counter::open(&near, port, &watcher) {
             Ok(counter) => counter,
             Err(error) if error.kind() == ErrorKind::AddrInUse => {
-                fail!(Service, "the name \"{service}\" is published already: unpublish it first")
+                fail!(Service, "the name {service:?} is published already: unpublish it first")
             }
-            Err(error) => fail!(Service, "cannot publish the name \"{service}\": {error}"),
+            Err(error) => fail!(Service, "cannot publish the name {service:?}: {error}"),
         };
         let counters = std::iter::once(counter).chain(Counter::open(&far, port, &watcher)).collect();
         locked(&self.dynamic.services).insert(service.to_owned(), Service { port: port.to_owned(), counters });
@@ -84,12 +85,12 @@ impl Engine {
     }
 
     /// `MPI_Unpublish_name`.
-    pub fn unpublish(&self, service: &str, port: &str) -> Result<()> {
+    pub fn unpublish(&self, service: &OsStr, port: &OsStr) -> Result<()> {
         let mut services = locked(&self.dynamic.services);
         match services.get(service).map(|published| &published.port) {
-            None => fail!(Service, "this process has not published the name \"{service}\""),
+            None => fail!(Service, "this process has not published the name {service:?}"),
             Some(real) if real != port => {
-                fail!(Service, "the name \"{service}\" stands for \"{real}\", not \"{port}\"")
+                fail!(Service, "the name {service:?} stands for {real:?}, not {port:?}")
             }
             Some(_) => drop(services.remove(service)),
         }
@@ -97,17 +98,17 @@ impl Engine {
     }
 
     /// `MPI_Lookup_name`.
-    pub fn look_up(&self, service: &str) -> Result<String> {
+    pub fn look_up(&self, service: &OsStr) -> Result<OsString> {
         for address in self.addresses(service) {
             if let Ok(Message::Published { port }) = Channel::connect(&address).and_then(|at| self.hear(&at, None)) {
                 return Ok(port);
             }
         }
-        fail!(Name, "no process of this user on this host has published the name \"{service}\"")
+        fail!(Name, "no process of this user on this host has published the name {service:?}")
     }
 
     /// Where the name is offered to this lineage, and where to this user.
-    fn addresses(&self, service: &str) -> [String; 2] {
+    fn addresses(&self, service: &OsStr) -> [String; 2] {
         [self.job().map(|job| job.lineage()), None]
             .map(|lineage| format!("rankwire-name-{:016x}", fingerprint((host::user(), lineage, service))))
     }

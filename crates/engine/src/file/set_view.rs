@@ -1,5 +1,6 @@
 //! Changing a file's view, and asking about it.
 
+use std::ffi::OsStr;
 use std::sync::Arc;
 
 use rankwire_datatype::Datatype;
@@ -22,7 +23,7 @@ pub struct NewView<'a> {
     /// What the file holds.
     pub representation: Representation,
     /// The representation's name, which all ranks must agree on.
-    pub name: &'a str,
+    pub name: &'a OsStr,
 }
 
 impl File {

@@ -1,5 +1,7 @@
 //! Making and freeing communicators.
 
+use std::ffi::OsString;
+
 use rankwire_engine::{Bridge, SplitType};
 
 use crate::calls::prelude::*;
@@ -89,7 +91,7 @@ pub fn intercomm_merge(comm: &CommObject, high: bool, new: NewComm) -> Result<()
 
 pub fn comm_create_from_group(
     group: &GroupObject,
-    tag: String,
+    tag: OsString,
     info: Info,
     handler: &ErrhandlerObject,
     new: NewComm,
@@ -102,7 +104,7 @@ pub fn intercomm_create_from_groups(
     local_leader: u32,
     remote: Lazy<&GroupObject>,
     remote_leader: Lazy<u32>,
-    tag: String,
+    tag: OsString,
     info: Info,
     handler: &ErrhandlerObject,
     new: NewComm,

@@ -1,5 +1,6 @@
 //! Views, data representations and file pointers.
 
+use std::ffi::OsString;
 use std::io::SeekFrom;
 
 use rankwire_engine::file::NewView;
@@ -14,7 +15,7 @@ pub fn file_set_view(
     disp: Choice,
     etype: &TypeObject,
     filetype: &TypeObject,
-    datarep: String,
+    datarep: OsString,
     info: Info,
 ) -> Result<()> {
     let found = Datarep::find(&datarep).map_err(rankwire_engine::Error::from);
@@ -42,7 +43,7 @@ pub fn file_get_view(
     datarep: TextOut,
 ) -> Result<()> {
     let view = lock(&fh.view).clone();
-    datarep.set_within(&view.datarep.name, MPI_MAX_DATAREP_STRING)?;
+    datarep.set_within(view.datarep.name.as_encoded_bytes(), MPI_MAX_DATAREP_STRING)?;
     etype.set(view.etype.equivalent()?);
     filetype.set(view.filetype.equivalent()?);
     disp.give(fh.file.displacement() as usize)
@@ -50,7 +51,7 @@ pub fn file_get_view(
 
 pub fn register_datarep(
     caller: Caller,
-    datarep: String,
+    datarep: OsString,
     read: Function,
     write: Function,
     extent: Function,

@@ -1,5 +1,6 @@
 //! Connecting to other jobs through ports and sockets, and the names of ports.
 
+use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::time::Duration;
 
@@ -49,7 +50,7 @@ pub fn comm_disconnect(comm: InOut<&CommObject>) -> Result<()> {
     comm.free()
 }
 
-pub fn publish_name(caller: Caller, service: String, _info: Info, port: String) -> Result<()> {
+pub fn publish_name(caller: Caller, service: OsString, _info: Info, port: OsString) -> Result<()> {
     let most = caller.abi.value(MPI_MAX_PORT_NAME) as usize - 1;
     if port.len() > most {
         fail!(Port, "port_name has {} characters, but it may have at most {most}", port.len());
@@ -57,10 +58,10 @@ pub fn publish_name(caller: Caller, service: String, _info: Info, port: String) 
     Ok(process::engine()?.publish(&service, &port)?)
 }
 
-pub fn unpublish_name(service: String, _info: Info, port: String) -> Result<()> {
+pub fn unpublish_name(service: OsString, _info: Info, port: OsString) -> Result<()> {
     Ok(process::engine()?.unpublish(&service, &port)?)
 }
 
-pub fn lookup_name(service: String, _info: Info, port: TextOut) -> Result<()> {
-    port.set_within(process::engine()?.look_up(&service)?, MPI_MAX_PORT_NAME).map(drop)
+pub fn lookup_name(service: OsString, _info: Info, port: TextOut) -> Result<()> {
+    port.set_within(process::engine()?.look_up(&service)?.as_encoded_bytes(), MPI_MAX_PORT_NAME).map(drop)
 }

@@ -1,5 +1,6 @@
 //! Communicators with no parent. Their members first meet in a context that each derives from the group and a string.
 
+use std::ffi::OsStr;
 use std::sync::Arc;
 
 use super::inter::{Bridge, Join};
@@ -8,7 +9,7 @@ use crate::{Comm, ContextId, Engine, Group, PeerId, Result, fail};
 
 impl Comm {
     /// `MPI_Comm_create_from_group`. A caller outside `group` gets no communicator.
-    pub fn from_group(engine: &Arc<Engine>, group: &Group, tag: &str) -> Result<Option<Arc<Self>>> {
+    pub fn from_group(engine: &Arc<Engine>, group: &Group, tag: &OsStr) -> Result<Option<Arc<Self>>> {
         if !group.contains(engine.me()) {
             return Ok(None);
         }
@@ -23,7 +24,7 @@ impl Comm {
         engine: &Arc<Engine>,
         (local, local_leader): (&Group, u32),
         remote: Option<(&Group, u32)>,
-        tag: &str,
+        tag: &OsStr,
     ) -> Result<Option<Arc<Self>>> {
         let Some(side) = Self::from_group(engine, local, tag)? else { return Ok(None) };
         let leaders = match remote.filter(|_| side.rank() == local_leader) {
@@ -36,7 +37,7 @@ impl Comm {
 }
 
 /// A meeting place for this process and `other`.
-fn leaders(engine: &Arc<Engine>, other: PeerId, tag: &str) -> Result<Arc<Comm>> {
+fn leaders(engine: &Arc<Engine>, other: PeerId, tag: &OsStr) -> Result<Arc<Comm>> {
     if other == engine.me() {
         fail!(Rank, "this process leads both groups, but they must be disjoint");
     }
@@ -47,7 +48,7 @@ fn leaders(engine: &Arc<Engine>, other: PeerId, tag: &str) -> Result<Arc<Comm>> 
 
 /// A communicator that all members arrive at without a word. The same arguments give the same context again, so it
 /// serves only to agree on a fresh one.
-pub(super) fn meeting_place(engine: &Arc<Engine>, group: Group, tag: &str) -> Arc<Comm> {
+pub(super) fn meeting_place(engine: &Arc<Engine>, group: Group, tag: &OsStr) -> Arc<Comm> {
     let members: Vec<_> = group.peers().map(|peer| engine.process(peer)).collect();
     Comm::new(engine, ContextId::named(fingerprint((tag, members))), group, None, None)
 }

@@ -1,3 +1,5 @@
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use super::dup::Dup;
@@ -77,10 +79,19 @@ fn a_group_meets_without_the_other_ranks() {
         if !group.contains(world.engine().me()) {
             return;
         }
-        for parent in [Arc::clone(&world), meeting_place(world.engine(), group.clone(), "a name")] {
+        for parent in [Arc::clone(&world), meeting_place(world.engine(), group.clone(), "a name".as_ref())] {
             let comm = parent.create_group_async(&group, 9).await.unwrap().unwrap();
             assert_eq!(members(&world, &comm).await, [5, 1, 4]);
         }
+    });
+}
+
+#[test]
+fn tags_that_are_not_utf8_meet_in_different_places() {
+    on_seven_ranks(|world| async move {
+        let context = |tag| meeting_place(world.engine(), world.group().clone(), OsStr::from_bytes(tag)).context();
+        assert_eq!(context(b"caf\xe8"), context(b"caf\xe8"));
+        assert_ne!(context(b"caf\xe8"), context(b"caf\xe9"));
     });
 }
 
