@@ -8,7 +8,10 @@ use crate::shm::baton::{Batons, Side};
 use crate::shm::parcel::Parcels;
 use crate::sync::{LINE, prepare_to_write};
 
-const SLOTS_AHEAD: u32 = 4;
+/// So many slots are taken from the consumer's cache at once.
+const BATCH: u32 = if cfg!(loom) { 2 } else { 8 };
+/// Far enough for the last slot of a batch to have come when the batch begins.
+const SLOTS_AHEAD: u32 = BATCH + 4;
 /// Messages whose numbers have all these bits take no baton. So each slot is rewritten before its old mark comes round.
 const REWRITE_SLOTS: u32 = (u32::MAX >> (Side::BITS + 1)) & !(MOST_SLOTS - 1);
 
@@ -92,13 +95,29 @@ impl Producer {
             batons.pass()
         } else {
             // In a stream, this has the line here by the time that it is needed. The consumer is not polling it yet.
-            prepare_to_write(self.ring.slot(number.wrapping_add(1 + SLOTS_AHEAD)));
+            prepare_to_write(self.ring.slot(number.wrapping_add(SLOTS_AHEAD)));
+            if number.is_multiple_of(BATCH) {
+                self.take_batch(number);
+            }
             self.ring.slot(number)
         };
         // SAFETY: the credit covers this slot's last use, or it is a baton that this end held.
         let body = slot.body.with_mut(|body| unsafe { &mut *body });
         body.header = fill(&mut body.inline);
         slot.stamp.store((len as u64) << 32 | u64::from(mark(number, self.ring.side)), Release);
+    }
+
+    /// Stores to a batch of slots back to back, so that their cache misses overlap. Zen 4 gains nothing from a prefetch of
+    /// a line that it shares with the consumer, and each message of a stream would wait for its own.
+    #[inline(always)]
+    fn take_batch(&mut self, first: u32) {
+        if self.full_at.wrapping_sub(first) < BATCH {
+            return;
+        }
+        for number in (0..BATCH).map(|index| first + index) {
+            // SAFETY: the credit covers this slot's last use, and it has not been stamped since.
+            self.ring.slot(number).body.with_mut(|body| unsafe { (&raw mut (*body).inline[0]).write_volatile(0) });
+        }
     }
 
     /// Starts to fetch the lines of the next payload, expecting it to be like the last, while nobody waits for them.

@@ -36,26 +36,48 @@ fn pair() -> [Party; 2] {
 /// Passes one message, and says whether it took a baton and a parcel.
 fn pass(from: &mut Party, to: &mut Party, len: usize) -> (bool, bool) {
     assert!(to.consumer.peek(&to.batons).is_none(), "an old message has come again");
+    let in_parcel = push(from, len).unwrap();
+    (pop(to, len), in_parcel)
+}
+
+/// Says whether the message took a parcel, if there was room for it.
+fn push(from: &mut Party, len: usize) -> Option<bool> {
     let (header, mut in_parcel) = ([from.producer.sent.slots.into(), 0, 0], false);
-    assert!(match len {
-        ..=INLINE =>
+    let pushed = match len {
+        ..=INLINE => {
             from.producer.has_slot()
                 && from.producer.push_short(Some(&mut from.batons), len, |bytes| {
                     bytes.fill(len as u8);
                     header
-                }),
+                })
+        }
         _ => from.producer.push_long((&mut from.batons, &mut from.parcels), header, len, |bytes, is_parcel| {
             bytes.fill(len as u8);
             in_parcel = is_parcel;
         }),
-    });
+    };
+    pushed.then_some(in_parcel)
+}
+
+/// Checks the oldest message, and says whether it took a baton.
+fn pop(to: &mut Party, len: usize) -> bool {
+    let header = [to.consumer.taken.slots.into(), 0, 0];
     let arrival = to.consumer.peek(&to.batons).unwrap();
     let copy = |header: &Header, bytes: &[u8]| Some((*header, bytes.to_vec()));
     // SAFETY: it has just been found.
     let message = unsafe { to.consumer.pop(arrival, (&mut to.batons, &mut to.parcels), copy) };
     assert_eq!(message, Some((header, vec![len as u8; len])));
     to.consumer.return_credit();
-    (arrival.baton.is_some(), in_parcel)
+    arrival.baton.is_some()
+}
+
+#[test]
+fn a_full_ring_keeps_its_unread_messages_wherever_the_credit_ends() {
+    let [a, b] = &mut pair();
+    for _ in 0..4 * MOST_SLOTS {
+        while push(a, 8).is_some() {}
+        pop(b, 8);
+    }
 }
 
 /// As if the messages before `number` had passed and left no trace.
