@@ -98,12 +98,6 @@ impl Board {
         MAX_POST.min(2 * self.piece_size())
     }
 
-    /// Has `fill` write a post. On a crowded host many readers share this core, so the bytes stay in its cache.
-    #[inline]
-    fn write(&self, post: &mut [u8], fill: impl FnOnce(&mut [u8], Stores)) {
-        if self.is_crowded { fill(post, Stores::Cached) } else { self.panel.write(post, fill) }
-    }
-
     /// Reserves the next `count` rounds, which must be at least 1 and the same on all members.
     #[inline]
     pub fn rounds<'a>(&'a self, team: &'a Team<'a>, count: usize) -> Rounds<'a> {
@@ -132,8 +126,8 @@ pub(super) struct Rounds<'a> {
 }
 
 impl Rounds<'_> {
-    /// For an algorithm in which two ranks each post as much as they read, never read their own posts, and
-    /// [`finish`](Self::finish) every round. Each then writes into the memory that it has just read, which is quicker.
+    /// For an algorithm in which two ranks never read their own posts, and [`finish`](Self::finish) every round. Each
+    /// then writes into the memory that it has last read, if it has any, which is quicker.
     #[inline]
     pub fn trade_if_pair(&mut self) {
         self.trades = self.board.size() == 2;
@@ -155,7 +149,7 @@ impl Rounds<'_> {
     #[inline]
     pub fn post_copy(&self, round: usize, bytes: &[u8]) -> impl Future<Output = ()> {
         self.post(round, bytes.len(), |post| {
-            self.board.write(post, |post, stores| match stores {
+            self.board.panel.write(post, |post, stores| match stores {
                 Stores::Local => copy(post, bytes),
                 Stores::Cached => copy_to_shared(post, bytes),
                 Stores::PastCache => copy_past_cache(post, bytes),
@@ -166,7 +160,7 @@ impl Rounds<'_> {
     /// Fills a post, or a part of one, from `buffer`.
     #[inline]
     pub fn pack(&self, buffer: &Buffer, offset: usize, post: &mut [u8]) {
-        self.board.write(post, |post, stores| pack_with(stores, buffer, offset, post));
+        self.board.panel.write(post, |post, stores| pack_with(stores, buffer, offset, post));
     }
 
     /// As [`post`](Self::post), unless the panel has no room.

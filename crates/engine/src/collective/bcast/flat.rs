@@ -13,6 +13,7 @@ use crate::collective::pieces::Pieces;
 pub(super) async fn bcast(team: &Team<'_>, board: &Board, buffer: &Buffer, root: u32) -> Result<()> {
     let pieces = Pieces::new(buffer.len(), board.piece_size(), 1);
     let mut rounds = board.rounds(team, pieces.count);
+    rounds.trade_if_pair();
     for round in 0..pieces.count {
         let piece = pieces.get(round);
         if team.rank() == root {

@@ -2,8 +2,8 @@
 
 use rankwire_datatype::Op;
 
-use super::reductions;
 use super::support::{Arithmetic, Case, Form, Words, completion};
+use super::{movement, reductions};
 use crate::collective::{Allreduce, Order};
 use crate::sim::Simulation;
 use crate::{Comm, ContextId};
@@ -44,6 +44,23 @@ fn ranks_may_differ_on_whether_a_blocking_call_comes_before_a_nonblocking_one() 
                 reductions::allreduce(&world, Case::plain(3), HASH).await;
                 completion(&world, begun.or_else(|| begin.next()).unwrap()).await.unwrap();
                 assert_eq!(output.values(), HASH.expected(0..5, 2));
+            }
+        });
+    }
+}
+
+#[test]
+fn a_pair_goes_on_whichever_rank_the_broadcasts_leave_with_the_parcels() {
+    for seed in 0..4 {
+        Simulation::new(2, seed).hosts(&[2]).run(|world| async move {
+            let mut random = fastrand::Rng::with_seed(seed);
+            for _ in 0..100 {
+                let case = Case { root: random.u32(..2), ..Case::plain(random.usize(..12_000) >> random.u32(..8)) };
+                match random.u32(..5) {
+                    0 => movement::alltoall(&world, case, false).await,
+                    1 => reductions::allreduce(&world, case, HASH).await,
+                    _ => movement::bcast(&world, case).await,
+                }
             }
         });
     }
