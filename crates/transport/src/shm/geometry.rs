@@ -17,22 +17,48 @@ pub const PANELS_PER_RANK: usize = 32;
 
 /// The bytes of one lane's mailboxes to one rank, which its senders divide.
 const MAILBOX_BUDGET: usize = 4 << 20;
-const LARGEST_RING: usize = 256 << 10;
+/// Larger than a core's own cache, since a line is much quicker to write again once it has left the reader's.
+const LARGEST_RING: usize = 2 << 20;
+/// Only threads use the lanes after the first, but every job's file has room for them.
+const LARGEST_LATER_RING: usize = 256 << 10;
 const SMALLEST_RING: usize = 4 << 10;
 const BYTES_PER_SLOT: usize = 512;
 const FEWEST_SLOTS: usize = 32;
 
-const _: () = assert!(LARGEST_RING / BYTES_PER_SLOT <= MOST_SLOTS as usize);
-
 /// Longer ones gain nothing more, and leave the ring too few pieces for both cores to stay busy.
 const LONGEST_PAYLOAD: usize = parcel::SIZE;
+
+/// The size of each mailbox of a lane.
+#[derive(Clone, Copy, Debug)]
+pub struct MailboxSize {
+    pub slot_count: u32,
+    pub byte_count: u32,
+}
+
+impl MailboxSize {
+    fn new(ranks: u32, largest: usize) -> Self {
+        let share = (MAILBOX_BUDGET / ranks as usize).clamp(SMALLEST_RING, largest);
+        let bytes = 1usize << share.ilog2();
+        let slots = (bytes / BYTES_PER_SLOT).clamp(FEWEST_SLOTS, MOST_SLOTS as usize);
+        Self { slot_count: slots as u32, byte_count: bytes as u32 }
+    }
+
+    /// The offset of the bytes within a mailbox.
+    pub fn ring_bytes(self) -> usize {
+        Geometry::SLOTS + self.slot_count as usize * size_of::<Slot>()
+    }
+
+    fn whole(self) -> usize {
+        self.ring_bytes() + self.byte_count as usize
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {
     pub ranks: usize,
     pub lanes: usize,
-    pub slot_count: u32,
-    pub byte_count: u32,
+    first_lane: MailboxSize,
+    later_lanes: MailboxSize,
 }
 
 impl Geometry {
@@ -46,14 +72,17 @@ impl Geometry {
     pub const SLOTS: usize = 4 * STRIDE;
 
     pub fn new(ranks: u32, lanes: usize) -> Self {
-        let share = (MAILBOX_BUDGET / ranks as usize).clamp(SMALLEST_RING, LARGEST_RING);
-        let bytes = 1usize << share.ilog2();
-        let slots = (bytes / BYTES_PER_SLOT).max(FEWEST_SLOTS);
-        Self { ranks: ranks as usize, lanes, slot_count: slots as u32, byte_count: bytes as u32 }
+        let [first_lane, later_lanes] = [LARGEST_RING, LARGEST_LATER_RING].map(|most| MailboxSize::new(ranks, most));
+        Self { ranks: ranks as usize, lanes, first_lane, later_lanes }
     }
 
+    pub fn mailbox_size(&self, lane: usize) -> MailboxSize {
+        if lane == 0 { self.first_lane } else { self.later_lanes }
+    }
+
+    /// What fits on every lane.
     pub fn max_payload(&self) -> usize {
-        Ring::max_payload(self.byte_count).min(LONGEST_PAYLOAD)
+        Ring::max_payload(self.later_lanes.byte_count).min(LONGEST_PAYLOAD)
     }
 
     pub fn signal_words(&self) -> usize {
@@ -80,13 +109,8 @@ impl Geometry {
     }
 
     pub fn mailbox(&self, lane: usize, receiver: usize, sender: usize) -> usize {
-        let size = self.ring_bytes() + self.byte_count as usize;
-        self.parcels(self.lanes) + ((lane * self.ranks + receiver) * self.ranks + sender) * size
-    }
-
-    /// The offset of the bytes within a mailbox.
-    pub fn ring_bytes(&self) -> usize {
-        Self::SLOTS + self.slot_count as usize * size_of::<Slot>()
+        let earlier: usize = (0..lane).map(|lane| self.ranks * self.ranks * self.mailbox_size(lane).whole()).sum();
+        self.parcels(self.lanes) + earlier + (receiver * self.ranks + sender) * self.mailbox_size(lane).whole()
     }
 
     pub fn size(&self) -> usize {
@@ -102,9 +126,20 @@ mod tests {
     fn mailboxes_shrink_as_ranks_grow() {
         for ranks in 1..=1024 {
             let geometry = Geometry::new(ranks, 1);
-            assert!(geometry.byte_count as usize * ranks as usize <= MAILBOX_BUDGET, "{ranks} ranks");
+            assert!(geometry.first_lane.byte_count as usize * ranks as usize <= MAILBOX_BUDGET, "{ranks} ranks");
             assert_eq!(geometry.mailbox(0, 0, 1) % STRIDE, 0);
         }
-        assert_eq!(Geometry::new(2, 1).byte_count as usize, LARGEST_RING);
+        assert_eq!(Geometry::new(2, 1).first_lane.byte_count as usize, LARGEST_RING);
+    }
+
+    #[test]
+    fn mailboxes_of_both_sizes_lie_end_to_end() {
+        let geometry = Geometry::new(3, 3);
+        let mut end = geometry.parcels(3);
+        for (lane, receiver, sender) in (0..27).map(|index| (index / 9, index / 3 % 3, index % 3)) {
+            assert_eq!(geometry.mailbox(lane, receiver, sender), end);
+            end += geometry.mailbox_size(lane).whole();
+        }
+        assert_eq!(geometry.size(), end);
     }
 }

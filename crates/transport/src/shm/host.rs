@@ -248,12 +248,13 @@ impl Host {
         let (segment, geometry) = (&self.segment, self.geometry());
         let signal = Shared(NonNull::from(&self.signals(lane, receiver)[sender as usize / 64]));
         let start = geometry.mailbox(lane, receiver as usize, sender as usize);
+        let size = geometry.mailbox_size(lane);
         let ring = Ring {
             credit: segment.at(start),
             slots: segment.at(start + Geometry::SLOTS),
-            slot_count: geometry.slot_count,
-            bytes: Bytes::at(segment.at(start + geometry.ring_bytes())),
-            byte_count: geometry.byte_count,
+            slot_count: size.slot_count,
+            bytes: Bytes::at(segment.at(start + size.ring_bytes())),
+            byte_count: size.byte_count,
             side: Side::of(sender, receiver),
         };
         let watched = Shared(segment.at(start + Geometry::WATCHED));
