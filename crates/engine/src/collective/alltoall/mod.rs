@@ -14,7 +14,7 @@ use crate::{Comm, Result};
 
 /// Up to this block size, Bruck's saving in messages outweighs moving each block `log n / 2` times.
 const SMALL_BLOCK: usize = 256;
-/// Above this block size, messages beat the board, because they can move in a single copy.
+/// Above this block size, messages beat the board, because they can move in a single copy. A pair's parcels beat both.
 const LARGE_BLOCK: usize = 256 << 10;
 
 /// `MPI_Alltoall`, or with listed blocks `MPI_Alltoallv` and `MPI_Alltoallw`.
@@ -57,11 +57,9 @@ pub(crate) async fn run(team: &Team<'_>, send: Option<&Blocks>, recv: &Blocks) -
     if let Some(len) = source.common_len().and(recv.common_len()) {
         if flat::fits(team)
             && let Some(board) = team.board(Family::Alltoall).await?
+            && (len <= LARGE_BLOCK || forced.is_some() || boxed(|| stays_on_board(team, board, source, recv)).await?)
         {
-            if len <= LARGE_BLOCK || forced.is_some() {
-                return flat::alltoall(team, board, send, recv, len).await;
-            }
-            boxed(|| leave_board(team, board)).await?;
+            return flat::alltoall(team, board, send, recv, len).await;
         }
         if forced == Some(Algorithm::Bruck)
             || (forced != Some(Algorithm::Pairwise) && team.size() >= 8 && len <= SMALL_BLOCK)
@@ -72,13 +70,18 @@ pub(crate) async fn run(team: &Team<'_>, send: Option<&Blocks>, recv: &Blocks) -
     boxed(|| by_pairs(team, send, recv)).await
 }
 
-/// Makes sure that all ranks have large blocks. One with smaller ones would stay at the board, and hear no message.
-async fn leave_board(team: &Team<'_>, board: &Board) -> Result<()> {
+/// Makes sure that all ranks have large blocks: one with smaller ones would stay at the board, and hear no message.
+/// A pair stays too, unless messages are needed to move a device's blocks quickly, or to report unequal ones.
+async fn stays_on_board(team: &Team<'_>, board: &Board, send: &Blocks, recv: &Blocks) -> Result<bool> {
+    let wants_to_stay = team.size() == 2 && [send, recv].iter().all(|blocks| !blocks.get(0).is_foreign());
+    let terms = if wants_to_stay { recv.len_of(0) } else { 0 }.to_ne_bytes();
+
     let call = team.call.taking(Way::Long);
     let team = team.on(&call);
     let rounds = board.rounds(&team, 1);
-    rounds.post(0, 0, |_| {}).await;
-    rounds.wait_for(0, 0..team.size(), 0).await
+    rounds.post_copy(0, &terms).await;
+    rounds.wait_for(0, 0..team.size(), terms.len()).await?;
+    Ok(wants_to_stay && team.others().all(|rank| rounds.seen(0, rank) == terms))
 }
 
 async fn by_pairs(team: &Team<'_>, send: Option<&Blocks>, recv: &Blocks) -> Result<()> {

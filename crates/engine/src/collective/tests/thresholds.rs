@@ -8,8 +8,8 @@ use std::task::Poll;
 
 use rankwire_datatype::{Named, Op};
 
-use super::reductions;
 use super::support::{Arithmetic, Case, Words};
+use super::{movement, reductions};
 use crate::collective::device::LONG;
 use crate::collective::{
     Allgather, Allreduce, Alltoall, Barrier, Bcast, Order, Reduce, ReduceScatter, Reduction, Root, Scan, Scatter,
@@ -97,6 +97,16 @@ fn a_piece_of_long_data_is_not_taken_for_short_data() {
     ] {
         assert!(!expect_mismatch(name, &[1], false, &counts).contains(&rank));
     }
+}
+
+#[test]
+fn a_pair_exchanges_large_blocks_only_if_they_are_equal() {
+    for in_place in [false, true] {
+        Simulation::new(2, 1).hosts(&[2]).run(|world| async move {
+            movement::alltoall(&world, Case { in_place, ..Case::plain(LONG_WORDS) }, false).await;
+        });
+    }
+    assert_eq!(expect_mismatch("MPI_Alltoall", &[2], false, &[2 * LONG / 8, 3 * LONG / 8]), []);
 }
 
 #[test]
