@@ -6,6 +6,9 @@ use crate::shm::baton::Batons;
 use crate::shm::parcel::Parcels;
 use crate::shm::{Host, Segment};
 
+/// Not the first, whose rings are too large for these tests to fill.
+const LANE: usize = 1;
+
 /// One side of a pair, whose counts a test may move on.
 struct Party {
     producer: Producer,
@@ -16,10 +19,10 @@ struct Party {
 }
 
 fn pair() -> [Party; 2] {
-    let segment = Segment::private(2, 1).unwrap();
+    let segment = Segment::private(2, LANE + 1).unwrap();
     [0, 1].map(|rank| {
         let host = Host::join(segment.clone(), rank, Fence::default());
-        let (pair, parcels) = (host.pair(0, 1 - rank), host.parcels(0));
+        let (pair, parcels) = (host.pair(LANE, 1 - rank), host.parcels(LANE));
         // SAFETY: the segment is new, `_host` keeps it mapped, and each side is made once.
         unsafe {
             Party {
